@@ -47,9 +47,11 @@ type Model interface {
 
 // Prompt is what a Model is given.
 type Prompt struct {
+	Agent     string // the id of the agent's channel
 	Model     string
 	System    string
 	Turns     []Turn // oldest first; the last is the trigger
+	HasRoot   bool   // the first turn is the root of the trigger's thread
 	MaxTokens int    // 0 is the provider's default
 	Stream    bool
 }

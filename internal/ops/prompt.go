@@ -35,11 +35,14 @@ func (w *work) prompt(ref domain.Ref, channel *domain.Channel, trigger *domain.E
 	latest := turnsOf(page.Events, channel.ID)
 	slices.Reverse(latest)
 	agent := channel.Agent
+	rootTurn := turnsOf(opening, channel.ID)
 	prompt := Prompt{
-		Model:  agent.Model,
-		System: strings.TrimSpace(agent.SystemPrompt + "\n\n" + setting(channel.ID, trigger)),
-		Turns:  slices.Concat(turnsOf(opening, channel.ID), latest, []Turn{turnOf(trigger, channel.ID)}),
-		Stream: agent.Stream,
+		Agent:   channel.ID,
+		Model:   agent.Model,
+		System:  strings.TrimSpace(agent.SystemPrompt + "\n\n" + setting(channel.ID, trigger)),
+		Turns:   slices.Concat(rootTurn, latest, []Turn{turnOf(trigger, channel.ID)}),
+		HasRoot: len(rootTurn) > 0,
+		Stream:  agent.Stream,
 	}
 	if agent.MaxTokens != nil {
 		prompt.MaxTokens = int(*agent.MaxTokens)
