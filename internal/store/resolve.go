@@ -40,21 +40,24 @@ func (tx *Tx) findMark(mark string, writes []table.Write, taken *claim) bool {
 	if taken != nil {
 		tx.wantIndex(taken.ref, taken.index)
 	}
-	onlyRemoved := true
+	marked, onlyRemoved, untouched := false, true, false
 	for _, w := range writes {
 		item := tx.item(w.Item.Key)
-		if item != nil && strings.Contains(item.Rev, mark) {
-			return true
-		}
+		marked = marked || item != nil && strings.Contains(item.Rev, mark)
 		onlyRemoved = onlyRemoved && (w.Op == table.Check || w.Op == table.Delete && item == nil)
+		untouched = untouched || w.Op != table.Check && item != nil && item.Rev == w.IfRev
 	}
+	// Half of a commit must not be acknowledged, or the caller's next read could miss it.
+	if marked && untouched {
+		tx.Torn()
+	}
+	// Nor is an index taken or given up before an event has been seen there.
 	if taken != nil {
-		// An index is given up only after another event has been seen there.
 		if head := tx.Head(taken.ref); head.Exists() && head.Next > taken.index && tx.EventAt(taken.ref, taken.index) == nil {
 			tx.Torn()
 		}
 	}
-	return onlyRemoved
+	return marked || onlyRemoved
 }
 
 // rulesOut reports whether a commit whose mark is nowhere has not been applied,
