@@ -2,20 +2,21 @@ package api
 
 // The limits of the API. Input past one is refused.
 const (
-	MaxBodyBytes      = 256 << 10 // a request body
-	MaxJSONDepth      = 32
-	MaxMetadataBytes  = 16 << 10 // a room's metadata
-	MaxSenderBytes    = 256      // a sender or participant id
-	MaxKeyBytes       = 256      // an idempotency key
-	MaxCompositeDepth = 5
-	MaxCompositeParts = 1000 // at all depths together
-	MaxPageLimit      = 200
-	DefaultPageLimit  = 50
-	MaxSummaryRoots   = 100
-	MaxBatch          = 25
-	MaxRoomAgents     = 64
-	MaxTenantAgents   = 1000
-	MaxFrameBytes     = 120 << 10 // a socket message from the server; API Gateway carries 128 KB
+	MaxBodyBytes        = 256 << 10 // a request body
+	MaxJSONDepth        = 32
+	MaxMetadataBytes    = 16 << 10 // a room's metadata
+	MaxSenderBytes      = 256      // a sender or participant id
+	MaxKeyBytes         = 256      // an idempotency key
+	MaxCompositeDepth   = 5
+	MaxCompositeParts   = 1000 // at all depths together
+	MaxPageLimit        = 200
+	DefaultPageLimit    = 50
+	MaxSummaryRoots     = 100
+	MaxBatch            = 25
+	MaxRoomAgents       = 64
+	MaxTenantAgents     = 1000
+	MaxFrameBytes       = 120 << 10 // a socket message from the server; API Gateway carries 128 KB
+	MaxClientFrameBytes = 32 << 10  // a socket message from a client; a browser cannot send API Gateway more
 )
 
 // DefaultOrganization is the tenant of a request that names none.

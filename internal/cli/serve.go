@@ -21,6 +21,7 @@ type serveCmd struct {
 	EventBridgeEndpoint string `name:"eventbridge-endpoint" placeholder:"URL" help:"Also publish bus events to this endpoint."`
 	Bus                 string `placeholder:"NAME" help:"The bus there (default: threadroom)."`
 	HookURL             string `name:"hook-url" placeholder:"URL" help:"Also POST each bus event here."`
+	HookSecret          string `env:"THREADROOM_HOOK_SECRET" placeholder:"SECRET" help:"Sign those POSTs as Standard Webhooks specifies."`
 	ManualClock         bool   `help:"Stop time: POST /local/clock moves it, and POST /local/sweep applies timers."`
 	RequireOrganization bool   `help:"Refuse requests without X-Organization-Id."`
 }
@@ -55,6 +56,7 @@ func (cmd *serveCmd) Run(ctx context.Context, a *app) error {
 		EventBridgeEndpoint: cmd.EventBridgeEndpoint,
 		BusName:             cmd.Bus,
 		HookURL:             cmd.HookURL,
+		HookSecret:          cmd.HookSecret,
 		ManualClock:         cmd.ManualClock,
 		RequireOrganization: cmd.RequireOrganization,
 		Log:                 slog.New(logs),

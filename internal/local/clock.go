@@ -30,23 +30,45 @@ type manualClock struct {
 	micros    atomic.Int64
 }
 
+// storedTime returns the time at which a table's manual clock stands, if it has one.
+func storedTime(ctx context.Context, engine table.Table) (micros int64, found bool, _ error) {
+	items, err := engine.Get(ctx, []table.Key{clockKey})
+	item, found := items[clockKey]
+	if found {
+		micros, err = strconv.ParseInt(string(item.Data), 10, 64)
+	}
+	if err != nil {
+		return 0, false, fmt.Errorf("read the manual clock: %w", err)
+	}
+	return micros, found, nil
+}
+
 // loadClock starts a table's first manual clock at the real time.
 func loadClock(ctx context.Context, engine table.Table) (*manualClock, error) {
 	clock := &manualClock{engine: engine}
-	items, err := engine.Get(ctx, []table.Key{clockKey})
-	if err != nil {
-		return nil, fmt.Errorf("read the manual clock: %w", err)
-	}
-	item, found := items[clockKey]
-	if !found {
+	micros, found, err := storedTime(ctx, engine)
+	if err == nil && !found {
 		return clock, clock.set(ctx, time.Now().UnixMicro())
 	}
-	micros, err := strconv.ParseInt(string(item.Data), 10, 64)
-	if err != nil {
-		return nil, fmt.Errorf("read the manual clock: %w", err)
-	}
 	clock.micros.Store(micros)
-	return clock, nil
+	return clock, err
+}
+
+// retireClock returns a table to real time, unless that would take time backwards.
+// It forgets the manual clock, so that a later one does not start in the past either.
+func retireClock(ctx context.Context, engine table.Table) error {
+	micros, found, err := storedTime(ctx, engine)
+	if err != nil || !found {
+		return err
+	}
+	if stood := time.UnixMicro(micros); stood.After(time.Now()) {
+		return ConfigError{fmt.Errorf("this store's manual clock was advanced to %s, which is still in the future: "+
+			"start with --manual-clock, wait until then, or use a new store (--data or --table)", stood.UTC().Format(time.RFC3339))}
+	}
+	if err := engine.Commit(ctx, rand.Text(), []table.Write{{Op: table.Delete, Item: table.Item{Key: clockKey}, IfRev: table.AnyRev}}); err != nil {
+		return fmt.Errorf("remove the manual clock: %w", err)
+	}
+	return nil
 }
 
 func (c *manualClock) now() time.Time { return time.UnixMicro(c.micros.Load()) }

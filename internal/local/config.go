@@ -31,6 +31,7 @@ type Config struct {
 	EventBridgeEndpoint string
 	BusName             string // default threadroom
 	HookURL             string
+	HookSecret          string
 	ManualClock         bool
 	RequireOrganization bool
 	Log                 *slog.Logger // default slog.Default()
@@ -50,6 +51,7 @@ func (c Config) withDefaults() Config {
 	c.DynamoDBEndpoint = strings.TrimSpace(c.DynamoDBEndpoint)
 	c.EventBridgeEndpoint = strings.TrimSpace(c.EventBridgeEndpoint)
 	c.HookURL = strings.TrimSpace(c.HookURL)
+	c.HookSecret = strings.TrimSpace(c.HookSecret)
 	c.Log = cmp.Or(c.Log, slog.Default())
 	return c
 }
@@ -70,6 +72,9 @@ func (c Config) check() error {
 	}
 	if strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return errors.New("--token travels in a header, so it must be printable ASCII without spaces")
+	}
+	if c.HookSecret != "" && c.HookURL == "" {
+		return errors.New("--hook-secret needs --hook-url")
 	}
 	return errors.Join(
 		CheckURL("--dynamodb-endpoint", c.DynamoDBEndpoint),

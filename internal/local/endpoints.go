@@ -13,7 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
 
 	"github.com/threadroom/threadroom/internal/bus"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/delivery"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/dynamo"
 	"github.com/threadroom/threadroom/internal/table/embedded"
@@ -31,27 +31,30 @@ func openEngine(ctx context.Context, cfg Config) (engine table.Table, release fu
 		}
 		return remote, release, nil
 	}
-	file, err := embedded.Open(cfg.DataDir, embedded.Options{NoSync: cfg.NoSync, Stream: ops.Relayed})
+	file, err := embedded.Open(cfg.DataDir, embedded.Options{NoSync: cfg.NoSync})
 	if err != nil {
 		return nil, nil, err
 	}
 	return file, file.Close, nil
 }
 
-// couriers returns one for each place outside this process that bus events go to.
-func (s *Server) couriers(ctx context.Context) ([]*courier, error) {
-	var couriers []*courier
+// consumers returns the places outside this process that bus events go to.
+func (s *Server) consumers(ctx context.Context) (consumers []delivery.Consumer, _ error) {
 	if s.cfg.EventBridgeEndpoint != "" {
 		config := EndpointConfig(s.cfg.EventBridgeEndpoint)
 		if err := createBus(ctx, config, s.cfg.BusName); err != nil {
 			return nil, fmt.Errorf("prepare the bus %q at --eventbridge-endpoint: %w", s.cfg.BusName, err)
 		}
-		couriers = append(couriers, newCourier("--eventbridge-endpoint", s.log, s.backlog, bus.NewEventBridge(config, s.cfg.BusName)))
+		consumers = append(consumers, delivery.Consumer{Name: "eventbridge-endpoint", Bus: bus.NewEventBridge(config, s.cfg.BusName)})
 	}
 	if s.cfg.HookURL != "" {
-		couriers = append(couriers, newCourier("--hook-url", s.log, s.backlog, newWebhook(s.cfg.HookURL, s.now)))
+		hook, err := newWebhook(s.cfg.HookURL, s.cfg.HookSecret, s.now)
+		if err != nil {
+			return nil, ConfigError{err}
+		}
+		consumers = append(consumers, delivery.Consumer{Name: "hook-url", Bus: hook})
 	}
-	return couriers, nil
+	return consumers, nil
 }
 
 func createBus(ctx context.Context, config aws.Config, name string) error {

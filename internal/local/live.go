@@ -13,9 +13,6 @@ import (
 	"github.com/threadroom/threadroom/internal/socket"
 )
 
-// readLimit is the largest message that API Gateway takes from a client.
-const readLimit = 128 << 10
-
 // live redeems a ticket, and serves its socket until that closes.
 func (s *Server) live(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodGet {
@@ -47,7 +44,7 @@ func (s *Server) live(w http.ResponseWriter, r *http.Request) {
 	}
 	// The ticket is the credential, so a page of any origin may present it.
 	if ws, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true}); err == nil {
-		ws.SetReadLimit(readLimit)
+		ws.SetReadLimit(api.MaxClientFrameBytes)
 		conn.serve(ws, func(frame []byte) []byte { return socket.Handle(ctx, s.svc, s.cfg.Log, id, frame) })
 	}
 	if err := s.svc.Disconnect(ctx, id); err != nil {

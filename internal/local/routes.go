@@ -18,6 +18,9 @@ const (
 	healthPath  = "/healthz"
 	livePath    = "/live"
 	openAPIPath = "/openapi.json"
+
+	// catchUpTime is how long a request to /local waits for deliveries.
+	catchUpTime = 5 * time.Second
 )
 
 func isConsole(r *http.Request) bool {
@@ -79,20 +82,17 @@ func (s *Server) readBus(c *httpapi.Call, _ httpapi.None) (api.BusPage, error) {
 	if after < 0 {
 		return api.BusPage{}, api.Errorf(api.InvalidRequest, "after must be 0, or the next of the page before")
 	}
-	ctx, cancel := context.WithTimeout(c.Context(), 5*time.Second)
+	ctx, cancel := context.WithTimeout(c.Context(), catchUpTime)
 	defer cancel()
-	s.relay.wait(ctx)
-	return s.bus.recent.page(c.Org, after), nil
+	s.delivery.CatchUp(ctx)
+	return s.recent.page(c.Org, after), nil
 }
 
 type replayed struct {
 	Replayed int `json:"replayed"`
 }
 
-func (s *Server) replay(*httpapi.Call, httpapi.None) (replayed, error) {
-	count := 0
-	for _, courier := range s.bus.couriers {
-		count += courier.relayed.replay()
-	}
-	return replayed{count + s.agents.replay() + s.relay.replay()}, nil
+func (s *Server) replay(c *httpapi.Call, _ httpapi.None) (replayed, error) {
+	count, err := s.delivery.Replay(c.Context())
+	return replayed{count}, err
 }

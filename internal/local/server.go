@@ -13,9 +13,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/delivery"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
+	"github.com/threadroom/threadroom/internal/table/embedded"
 )
 
 const (
@@ -34,11 +35,9 @@ type Server struct {
 	clock   *manualClock // nil in real time
 	svc     *ops.Service
 
-	bus     *localBus
-	sockets *sockets
-	relay   *queue[table.Change]
-	agents  *queue[ops.BusEntry]
-	backlog *backlog
+	recent   recent
+	sockets  *sockets
+	delivery *delivery.Delivery
 
 	http      *http.Server
 	unused    sync.Map // connections that have yet to send a request
@@ -88,33 +87,32 @@ func baseURL(listener net.Listener) string {
 
 func (s *Server) wire(ctx context.Context) (err error) {
 	if s.cfg.ManualClock {
-		if s.clock, err = loadClock(ctx, s.engine); err != nil {
-			return err
+		s.clock, err = loadClock(ctx, s.engine)
+	} else {
+		err = retireClock(ctx, s.engine)
+	}
+	if err != nil {
+		return err
+	}
+	consumers, err := s.consumers(ctx)
+	if err != nil {
+		return err
+	}
+	s.sockets, s.delivery = newSockets(), delivery.New(s.engine, s.log, consumers...)
+	if file, ok := s.engine.(*embedded.Table); ok {
+		if err := file.DrainOldStream(func(changes []table.Change) error { return s.delivery.Enqueue(ctx, changes) }); err != nil {
+			return fmt.Errorf("take over the deliveries that an earlier release left: %w", err)
 		}
 	}
-	s.backlog = newBacklog(s.engine)
-	unfinished, err := s.backlog.unfinished(ctx)
-	if err != nil {
-		return err
-	}
-	couriers, err := s.couriers(ctx)
-	if err != nil {
-		return err
-	}
-	s.sockets = newSockets()
-	s.relay = newRelay(s.log, s.backlog, func(ctx context.Context, changes []table.Change) []error { return s.svc.Relay(ctx, changes) })
-	s.agents = newAgents(s.log, s.backlog, func(ctx context.Context, request api.AgentDetail) error { return s.svc.Respond(ctx, request) })
-	s.bus = &localBus{log: s.cfg.Log, now: s.now, agents: s.agents, couriers: couriers}
-
-	config := ops.Config{Table: s.engine, Bus: s.bus, Sockets: s.sockets, Models: s.cfg.Models, Now: s.now, Log: s.log, OnCommit: s.stream}
+	config := ops.Config{Table: s.delivery.Watch(s.engine), Bus: localBus{s}, Sockets: s.sockets, Models: s.cfg.Models, Now: s.now, Log: s.log}
 	if s.cfg.Wrap != nil {
-		config.Table = s.cfg.Wrap(s.engine)
+		config.Table = s.cfg.Wrap(config.Table)
 	}
 	if config.Models == nil {
 		config.Models = environmentModels()
 	}
 	s.svc = ops.New(config)
-	s.stream(unfinished)
+	s.delivery.Start(s.svc)
 	return nil
 }
 
@@ -129,6 +127,7 @@ func (s *Server) run(ctx context.Context, listener net.Listener) {
 	s.http = &http.Server{
 		Handler:           s.handler(),
 		ReadHeaderTimeout: 10 * time.Second,
+		MaxHeaderBytes:    64 << 10,
 		ReadTimeout:       time.Minute,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(s.cfg.Log.Handler(), slog.LevelWarn),
@@ -144,7 +143,6 @@ func (s *Server) run(ctx context.Context, listener net.Listener) {
 		}
 	})
 	s.loops.Go(func() { every(ctx, expireInterval, s.expire) })
-	s.loops.Go(func() { every(ctx, flushInterval, s.backlog.flush) })
 	if s.clock == nil {
 		s.loops.Go(func() { every(ctx, sweepInterval, s.scheduledSweep) })
 	}
@@ -182,8 +180,8 @@ func (s *Server) shutdown() error {
 	})
 	s.stopLoops()
 	s.loops.Wait()
-	stage(s.relay.wait, s.agents.close)
-	stage(s.relay.wait, s.sockets.close)
-	stage(s.relay.close, s.bus.close)
+	stage(s.delivery.StopAgents)
+	stage(s.delivery.CatchUp, s.sockets.close)
+	stage(s.delivery.Stop)
 	return s.release()
 }

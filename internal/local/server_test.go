@@ -18,6 +18,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
 	"github.com/coder/websocket"
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
@@ -69,6 +70,8 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		{local.Config{Listen: strings.TrimPrefix(running.URL(), "http://")}, "choose another address with --listen"},
 		{local.Config{Listen: "127.0.0.1:0", Token: "open sesame"}, "--token"},
 		{local.Config{Listen: "127.0.0.1:0", HookURL: "localhost:9000"}, "--hook-url must be a URL"},
+		{local.Config{Listen: "127.0.0.1:0", HookSecret: "whsec_c2VjcmV0"}, "--hook-secret needs --hook-url"},
+		{local.Config{Listen: "127.0.0.1:0", HookURL: "http://127.0.0.1:9", HookSecret: "open sesame"}, "--hook-secret must be whsec_"},
 		{local.Config{Listen: "127.0.0.1:0", DynamoDBEndpoint: "8000"}, "--dynamodb-endpoint must be a URL"},
 	} {
 		c.cfg.DataDir = t.TempDir()
@@ -110,6 +113,55 @@ func TestTheManualClockIsExactAndOutlastsARestart(t *testing.T) {
 			require.Equal(t, want, room.CreatedAt.Time)
 		})
 	}
+}
+
+func TestRealTimeIsRefusedWhileTheManualClockIsAhead(t *testing.T) {
+	realTime := local.Config{Listen: "127.0.0.1:0", DataDir: t.TempDir()}
+	manual := realTime
+	manual.ManualClock = true
+	advance := func(by time.Duration) time.Time {
+		server, c := start(t, manual)
+		now, err := c.AdvanceClock(t.Context(), by)
+		require.NoError(t, errors.Join(err, server.Close()))
+		return now
+	}
+	first := advance(0)
+	server, _ := start(t, realTime)
+	require.NoError(t, server.Close())
+	require.True(t, advance(0).After(first), "a run in real time leaves no manual clock behind in the past")
+
+	advance(30 * 24 * time.Hour)
+	_, err := local.Start(t.Context(), realTime)
+	require.ErrorAs(t, err, new(local.ConfigError))
+	require.ErrorContains(t, err, "still in the future: start with --manual-clock")
+}
+
+func TestHooksAreSignedInRealTimeWhateverTheClockSays(t *testing.T) {
+	const secret = "whsec_c2lnbiBhbGwgb2Ygb3VyIGhvb2tzLCBwbGVhc2U="
+	verifier, err := standardwebhooks.NewWebhook(secret)
+	require.NoError(t, err)
+	verdicts := make(chan error, 1)
+	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		verdicts <- errors.Join(err, verifier.Verify(body, r.Header))
+	}))
+	t.Cleanup(hook.Close)
+	_, c := start(t, local.Config{DataDir: t.TempDir(), HookURL: hook.URL, HookSecret: secret + "\r\n", ManualClock: true})
+	_, err = c.AdvanceClock(t.Context(), time.Hour)
+	require.NoError(t, err)
+	_, err = c.CreateRoom(t.Context(), api.NewRoom{})
+	require.NoError(t, err)
+	require.NoError(t, <-verdicts)
+}
+
+func TestABinaryFrameClosesTheSocket(t *testing.T) {
+	var ticket api.Ticket
+	withRoom(t, testkit.Options{}).Do("POST", "/v1/rooms/r/live-tickets", `{"channel_id":"web","participant_id":"ann"}`).Decode(201, &ticket)
+	ws, _, err := websocket.Dial(t.Context(), ticket.URL, nil) //nolint:bodyclose // the library closes it
+	require.NoError(t, err)
+	require.NoError(t, ws.Write(t.Context(), websocket.MessageBinary, []byte(`{"action":"ping"}`)))
+	_, _, err = ws.Read(t.Context())
+	require.Equal(t, websocket.StatusUnsupportedData, websocket.CloseStatus(err))
 }
 
 func TestTheClockRefusesWhatItCannotDo(t *testing.T) {
@@ -158,12 +210,14 @@ func TestTheSweepRetriesAHookUntilItIsTaken(t *testing.T) {
 	require.Len(t, k.Bus(api.BusRoomClosed), 1)
 	require.Equal(t, 1, strings.Count(k.Log(), "msg=hook type=room.closed tenant=default room=r\n"))
 
+	listed := k.Bus(api.BusRoomClosed)[0]
 	k.Restart()
+	require.Equal(t, 1, k.Sweep().Unpublished)
 	status.Store(204)
-	require.Equal(t, testkit.SweepReport{Hooks: 1, Complete: true}, k.Sweep())
+	require.True(t, k.Sweep().Complete)
 	require.Equal(t, testkit.SweepReport{Complete: true}, k.Sweep())
 	require.Len(t, closed, 1)
-	require.Equal(t, k.Bus(api.BusRoomClosed)[0], <-closed)
+	require.Equal(t, listed, <-closed)
 	require.NotRegexp(t, "private words|hush|message.created", k.Log())
 }
 
@@ -228,7 +282,7 @@ func (h *hooked) Commit(ctx context.Context, token string, writes []table.Write)
 	return err
 }
 
-func TestWhatTheRelayCannotDeliverIsParkedUntilReplayed(t *testing.T) {
+func TestWhatTheRelayCannotReadIsTriedAgain(t *testing.T) {
 	var armed atomic.Bool
 	h := new(hooked)
 	h.after = func() { h.blind.Store(armed.Load()) }
@@ -237,13 +291,13 @@ func TestWhatTheRelayCannotDeliverIsParkedUntilReplayed(t *testing.T) {
 	k.Bus()
 	armed.Store(true)
 	say(k, "hello")
-	require.Eventually(t, func() bool { return strings.Contains(k.Log(), "relay: parked") }, time.Minute, 20*time.Millisecond)
-
-	h.blind.Store(false)
 	require.Empty(t, k.Bus(api.BusMessageCreated))
 	require.JSONEq(t, `{"replayed":1}`, k.Do("POST", "/local/replay", "").Is(200).Body)
-	require.Len(t, k.Bus(api.BusMessageCreated), 1)
+
+	armed.Store(false)
+	h.blind.Store(false)
 	require.Equal(t, "hello", ann.Next().Event.Content.Text())
+	require.Len(t, k.Bus(api.BusMessageCreated), 1)
 }
 
 // unhurried is a model that takes far longer than a shutdown with nothing to wait for.
@@ -308,7 +362,8 @@ func TestATicketIsUsedUpOnlyByAnUpgrade(t *testing.T) {
 	}
 	require.NotContains(t, k.Log(), address.Query().Get("ticket"))
 
-	ann.Send(strings.Repeat(" ", 128<<10+1))
+	require.Equal(t, "pong", ann.Call(`{"action":"ping"}`+strings.Repeat(" ", api.MaxClientFrameBytes-len(`{"action":"ping"}`))).Type)
+	ann.Send(strings.Repeat(" ", api.MaxClientFrameBytes+1))
 	require.Equal(t, websocket.StatusMessageTooBig, ann.Closed())
 }
 
@@ -318,7 +373,7 @@ func TestWhatAConsumerHasNotTakenOutlastsARestart(t *testing.T) {
 	var up atomic.Bool
 	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var event api.BusEvent
-		if json.NewDecoder(r.Body).Decode(&event) != nil || !up.Load() && event.DetailType != api.BusRoomCreated {
+		if json.NewDecoder(r.Body).Decode(&event) != nil || !up.Load() {
 			w.WriteHeader(http.StatusInternalServerError)
 			return
 		}

@@ -129,7 +129,11 @@ func (c *connection) serve(ws *websocket.Conn, answer func(frame []byte) []byte)
 	var writer sync.WaitGroup
 	writer.Go(func() { c.flush(ws) })
 	for {
-		_, frame, err := ws.Read(c.ctx)
+		kind, frame, err := ws.Read(c.ctx)
+		if err == nil && kind != websocket.MessageText { // as API Gateway does
+			_ = ws.Close(websocket.StatusUnsupportedData, "send JSON in text frames")
+			break
+		}
 		if err != nil || c.write(ws, answer(frame)) != nil {
 			break
 		}

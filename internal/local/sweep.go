@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/threadroom/threadroom/internal/httpapi"
@@ -32,7 +33,7 @@ func every(ctx context.Context, interval time.Duration, job func(context.Context
 }
 
 func (s *Server) scheduledSweep(ctx context.Context) {
-	if _, err := s.svc.Sweep(briefly().in(ctx), ops.SweepOptions{Grace: sweepGrace, ChoreTime: sweepInterval}); err != nil && ctx.Err() == nil {
+	if _, err := s.svc.Sweep(ctx, ops.SweepOptions{Grace: sweepGrace, ChoreTime: sweepInterval}); err != nil && ctx.Err() == nil {
 		s.log.WarnContext(ctx, "the sweep left work for later", "error", err)
 	}
 }
@@ -55,11 +56,21 @@ type sweepReport struct {
 	Complete    bool `json:"complete"`
 }
 
-// sweepNow answers with the report even if some work failed, since the rest was done.
+// sweepNow counts a hook once every consumer has taken it. It answers with the
+// report even if some work failed, since the rest was done.
 func (s *Server) sweepNow(c *httpapi.Call, _ httpapi.None) (sweepReport, error) {
-	report, err := s.svc.Sweep(waiting{insist: true}.in(c.Context()), ops.SweepOptions{})
+	ctx := c.Context()
+	before, beforeErr := s.delivery.PendingHooks(ctx, catchUpTime, false)
+	report, sweepErr := s.svc.Sweep(ctx, ops.SweepOptions{})
+	after, afterErr := s.delivery.PendingHooks(ctx, catchUpTime, true)
+
+	catchingUp, cancel := context.WithTimeout(ctx, catchUpTime)
+	defer cancel()
+	s.delivery.CatchUp(catchingUp)
+	err := errors.Join(beforeErr, sweepErr, afterErr, s.delivery.Flush(ctx))
 	if err != nil {
-		s.cfg.Log.WarnContext(c.Context(), "the sweep left work for later", "error", err)
+		s.cfg.Log.WarnContext(ctx, "the sweep left work for later", "error", err)
 	}
-	return sweepReport{report.Transitions, report.Hooks, report.Erased, report.Failed, report.Unpublished, err == nil && report.Unpublished == 0}, nil
+	hooks, unpublished := max(0, before+report.Hooks-after), report.Unpublished+after
+	return sweepReport{report.Transitions, hooks, report.Erased, report.Failed, unpublished, err == nil && unpublished == 0}, nil
 }

@@ -11,7 +11,9 @@ import (
 )
 
 const (
-	broadcasters = 64
+	// maxPosting is how many connections a process posts to at once, over all rooms.
+	// A function has 1,024 file descriptors, and a fraction of a core.
+	maxPosting = 64
 	// postTime is what each frame may take. A sound post takes a fraction of it.
 	postTime = 100 * time.Millisecond
 	// slack comes on top, once a broadcast, for a cold connection or a retry. A socket
@@ -28,14 +30,14 @@ const (
 // too slow or fails misses the rest, and repairs the gap from the log.
 func (s *Service) broadcast(ctx context.Context, connections []string, frames [][]byte) {
 	var logged sync.Once
-	inParallel(len(connections), broadcasters, func(i int) {
+	inParallel(len(connections), maxPosting, func(i int) {
 		err := s.post(ctx, connections[i], frames)
 		if errors.Is(err, ErrGone) {
 			err = s.forget(ctx, connections[i], func(c *domain.Connection) bool { return s.now().Sub(c.OpenedAt) > openingTime })
 		}
 		if err != nil {
 			level := slog.LevelError
-			if tooSlow(err) {
+			if tooSlow(err) && ctx.Err() == nil {
 				level = slog.LevelWarn // one client's trouble is no reason for an alarm
 			}
 			logged.Do(func() { s.log.Log(ctx, level, "a socket missed frames", "error", err) })
@@ -44,6 +46,13 @@ func (s *Service) broadcast(ctx context.Context, connections []string, frames []
 }
 
 func (s *Service) post(ctx context.Context, connection string, frames [][]byte) (err error) {
+	// The wait for a slot is not the connection's fault, so its clock starts afterwards.
+	select {
+	case s.posting <- struct{}{}:
+		defer func() { <-s.posting }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	spare := slack
 	_, wasSlow := s.slow.Load(connection)
 	if wasSlow {

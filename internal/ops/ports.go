@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/table"
 )
 
 // Bus publishes events.
@@ -16,10 +15,9 @@ type Bus interface {
 
 // BusEntry is an event for the bus.
 type BusEntry struct {
-	api.Detail           // repeated from JSON, for logs and for the local bus
-	Type       string    // the detail type
-	JSON       []byte    // the whole detail
-	Origin     table.Key // of the change that the relay made it from
+	api.Detail        // repeated from JSON, for logs and for the local bus
+	Type       string // the detail type
+	JSON       []byte // the whole detail
 }
 
 // Sockets reaches open connections.

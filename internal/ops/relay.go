@@ -15,10 +15,18 @@ import (
 // relayPatience is short because the stream brings a failed change again, and others wait behind it.
 const relayPatience = 5 * time.Second
 
-const relayWorkers = 32
+// The rooms that are read at once, and of each the changes that are read at once
+// after a failure. Their product stays well within a function's file descriptors.
+const (
+	relayWorkers = 32
+	relaySplit   = 8
+)
 
 // StreamFilter lists the sort keys, by prefix, of the changes that [Relayed] accepts.
 var StreamFilter = struct{ Inserted, Removed []string }{store.NewsInserted, store.NewsRemoved}
+
+// RoomOf returns the room in which a change was made.
+func RoomOf(change table.Change) Scope { return scopeOf(store.NewsOf(change).Ref) }
 
 // Relayed reports whether Relay does anything with a change.
 func Relayed(change table.Change) bool { return store.NewsOf(change).Kind != store.NoNews }
@@ -58,7 +66,7 @@ func (s *Service) Relay(ctx context.Context, changes []table.Change) []error {
 	// Those who have left are unseated before any frame goes out.
 	s.endSockets(ctx, detached)
 	var sockets sync.WaitGroup
-	if len(ended) > 0 {
+	if len(ended) > 0 && s.cfg.Sockets != nil {
 		sockets.Go(func() { s.endSockets(ctx, ended) })
 	}
 	inParallel(len(rooms), relayWorkers, func(i int) { s.relayRoom(ctx, byRoom[rooms[i]], &sockets) })
@@ -72,10 +80,14 @@ func (s *Service) Relay(ctx context.Context, changes []table.Change) []error {
 	return results
 }
 
+// RelayTo publishes one change's events to another bus than the Service's own, and to no socket.
+func (s *Service) RelayTo(ctx context.Context, bus Bus, change table.Change) error {
+	cfg := s.cfg
+	cfg.Bus, cfg.Sockets = bus, nil
+	return New(cfg).Relay(ctx, []table.Change{change})[0]
+}
+
 func (s *Service) endSockets(ctx context.Context, changes []*relayed) {
-	if s.cfg.Sockets == nil {
-		return
-	}
 	inParallel(len(changes), relayWorkers, func(i int) {
 		ctx, cancel := context.WithTimeout(ctx, relayPatience)
 		defer cancel()
@@ -117,7 +129,7 @@ func (s *Service) readChanges(ctx context.Context, changes []*relayed) []string 
 	if err != nil && len(changes) > 1 {
 		// One damaged item must not fail the changes beside it.
 		each := make([][]string, len(changes))
-		inParallel(len(changes), len(changes), func(i int) { each[i] = s.readChanges(ctx, changes[i:i+1]) })
+		inParallel(len(changes), relaySplit, func(i int) { each[i] = s.readChanges(ctx, changes[i:i+1]) })
 		return slices.MaxFunc(each, func(a, b []string) int { return cmp.Compare(len(a), len(b)) })
 	}
 	for _, r := range changes {
@@ -145,7 +157,6 @@ func (s *Service) publishRelayed(ctx context.Context, all []relayed) {
 			if r.err = cmp.Or(r.err, err); r.err != nil {
 				break
 			}
-			entry.Origin = r.Key
 			entries, owners, bytes = append(entries, entry), append(owners, r), bytes+len(entry.JSON)
 			if bytes >= mostBytes {
 				flush()

@@ -39,7 +39,7 @@ type rig struct {
 func metered(t *testing.T, test func(*rig)) {
 	t.Helper()
 	simulate(t, test, func(r *rig) table.Table {
-		r.meter = tabletest.NewMeter(r.engine, time.Microsecond)
+		r.meter = tabletest.NewMeter(r.watched(), time.Microsecond)
 		return r.meter
 	})
 }
@@ -47,7 +47,7 @@ func metered(t *testing.T, test func(*rig)) {
 func faulty(t *testing.T, test func(*rig)) {
 	t.Helper()
 	simulate(t, test, func(r *rig) table.Table {
-		r.faults = tabletest.NewFaulty(r.engine, tabletest.Faults{})
+		r.faults = tabletest.NewFaulty(r.watched(), tabletest.Faults{})
 		return r.faults.Handler("rig")
 	})
 }
@@ -57,15 +57,19 @@ func simulate(t *testing.T, test func(*rig), wrap func(*rig) table.Table) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t, ctx: t.Context(), engine: tabletest.Embedded(t), bus: &bus{}}
-		r.Service = ops.New(ops.Config{Table: wrap(r), Bus: r.bus, Log: slog.New(slog.DiscardHandler), OnCommit: func(changes []table.Change) {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.changes = append(r.changes, changes...)
-		}})
+		r.Service = ops.New(ops.Config{Table: wrap(r), Bus: r.bus, Log: slog.New(slog.DiscardHandler)})
 		r.channel("web", api.ChannelSpec{Type: "websocket"})
 		r.channel("sms", api.ChannelSpec{Type: "sms"})
 		r.room = r.create("r", api.NewRoom{})
 		test(r)
+	})
+}
+
+func (r *rig) watched() table.Table {
+	return tabletest.Watch(r.engine, func(changes []table.Change) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.changes = append(r.changes, changes...)
 	})
 }
 

@@ -30,18 +30,17 @@ type Config struct {
 	Log     *slog.Logger
 	// MuteMessages keeps message.created off the bus.
 	MuteMessages bool
-	// OnCommit stands in for the table's stream where there is none. It must not block.
-	OnCommit func([]table.Change)
 }
 
 // Service runs operations. Any number of them can share one table.
 type Service struct {
-	cfg    Config
-	log    *slog.Logger
-	store  *store.Store
-	turns  turns
-	slow   sync.Map // the ids of connections that have lately kept a broadcast waiting
-	serial atomic.Int64
+	cfg     Config
+	log     *slog.Logger
+	store   *store.Store
+	turns   turns
+	slow    sync.Map      // the ids of connections that have lately kept a broadcast waiting
+	posting chan struct{} // holds one value for each connection that is being posted to
+	serial  atomic.Int64
 }
 
 // New returns a Service.
@@ -50,9 +49,10 @@ func New(cfg Config) *Service {
 		cfg.Now = time.Now
 	}
 	s := &Service{
-		cfg:   cfg,
-		log:   cmp.Or(cfg.Log, slog.Default()),
-		store: &store.Store{Table: cfg.Table, Rand: cmp.Or(cfg.Rand, rand.Reader), OnCommit: cfg.OnCommit},
+		cfg:     cfg,
+		posting: make(chan struct{}, maxPosting),
+		log:     cmp.Or(cfg.Log, slog.Default()),
+		store:   &store.Store{Table: cfg.Table, Rand: cmp.Or(cfg.Rand, rand.Reader)},
 	}
 	// From the real clock, so that rooms keep their order across restarts under a manual one.
 	s.serial.Store(time.Now().UnixMicro())

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 
 	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/table"
@@ -36,9 +35,6 @@ func (tx *Tx) commit() error {
 	if unanswered(err) {
 		err = tx.resolve(token, writes, err)
 	}
-	if tx.store.OnCommit != nil && (err == nil || errors.Is(err, ErrUnavailable)) {
-		tx.store.OnCommit(changes(writes, err == nil))
-	}
 	return err
 }
 
@@ -61,16 +57,4 @@ func (e *entry) write(mark string) table.Write {
 		w.IfRev = table.AnyRev
 	}
 	return w
-}
-
-// changes returns what a stream would say of writes. An insertion that may not
-// have happened is harmless to report, since the relay reads the item.
-func changes(writes []table.Write, certain bool) []table.Change {
-	var all []table.Change
-	for _, w := range writes {
-		if w.Op == table.Delete && certain || w.Op == table.Put && w.IfRev == "" {
-			all = append(all, table.Change{Key: w.Item.Key, Removed: w.Op == table.Delete})
-		}
-	}
-	return all
 }

@@ -11,7 +11,7 @@ import (
 // that was the last of it. Each item goes together with whatever it leads to
 // outside the room, and the head goes last, so any step can be the first.
 func (tx *Tx) Erase(h *domain.Head) (done bool) {
-	const most = 49 // each may bring one more write, and the head is the hundredth
+	const most = 48 // each may bring one more write; the head and the local server's queues take the rest of a hundred
 	page := tx.load(table.Query{PK: roomPK(h.Ref), Limit: most})[0]
 	var outside []Key
 	done = !page.More

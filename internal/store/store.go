@@ -22,8 +22,6 @@ import (
 type Store struct {
 	Table table.Table
 	Rand  io.Reader
-	// OnCommit, if set, is told of each commit as the table's stream would be.
-	OnCommit func([]table.Change)
 }
 
 var (

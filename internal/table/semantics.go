@@ -50,3 +50,13 @@ func Entry(index Index, at IndexKey, key Key) Item {
 func Transactional(writes []Write) bool {
 	return len(writes) > 1 || (len(writes) == 1 && writes[0].Op == Check)
 }
+
+// Changes returns what a stream says of writes once they are committed.
+func Changes(writes []Write) (changes []Change) {
+	for _, w := range writes {
+		if w.Op == Delete || w.Op == Put && w.IfRev == "" {
+			changes = append(changes, Change{Key: w.Item.Key, Removed: w.Op == Delete})
+		}
+	}
+	return changes
+}

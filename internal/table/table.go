@@ -50,7 +50,10 @@ var (
 )
 
 // Key names an item.
-type Key struct{ PK, SK string }
+type Key struct {
+	PK string `json:"pk"`
+	SK string `json:"sk"`
+}
 
 // IndexKey places an item in an index. The zero value leaves it out.
 type IndexKey struct{ PK, SK string }
@@ -138,6 +141,6 @@ type Write struct {
 
 // Change is what a keys-only stream says of a write.
 type Change struct {
-	Key     Key
-	Removed bool // else inserted; modifications are of no interest
+	Key     Key  `json:"key"`
+	Removed bool `json:"removed,omitzero"` // else inserted; modifications are of no interest
 }

@@ -97,13 +97,13 @@ type metered struct {
 
 func (s *store) metered(latency time.Duration) *metered {
 	m := &metered{Meter: tabletest.NewMeter(s.engine, latency), stream: make(chan table.Change, 100)}
-	m.Service = ops.New(ops.Config{Table: m.Meter, Bus: &m.bus, Sockets: &m.bus, OnCommit: func(changes []table.Change) {
+	m.Service = ops.New(ops.Config{Bus: &m.bus, Sockets: &m.bus, Table: tabletest.Watch(m.Meter, func(changes []table.Change) {
 		for _, change := range changes {
 			if ops.Relayed(change) && len(m.stream) < cap(m.stream) {
 				m.stream <- change
 			}
 		}
-	}})
+	})})
 	return m
 }
 

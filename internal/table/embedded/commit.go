@@ -70,9 +70,6 @@ func (t *Table) lead(g *group) {
 	t.mu.Unlock()
 
 	g.err = t.update(func(tx *bolt.Tx) (changed bool, err error) {
-		if changed, err = t.trimStream(tx); err != nil {
-			return false, err
-		}
 		for i := range g.commits {
 			c := &g.commits[i]
 			if c.applied, err = t.apply(tx, c.writes); err != nil {
@@ -96,13 +93,10 @@ func (t *Table) apply(tx *bolt.Tx, writes []table.Write) (applied bool, err erro
 	}
 	for i := range writes {
 		w := &writes[i]
-		if w.Op != table.Check {
-			err = replace(tx, w.Item.Key, stored[i], w.Result(stored[i]))
+		if w.Op == table.Check {
+			continue
 		}
-		if err == nil && w.Op == table.Put && stored[i] == nil {
-			err = t.keepInsertion(tx, w.Item.Key)
-		}
-		if err != nil {
+		if err := replace(tx, w.Item.Key, stored[i], w.Result(stored[i])); err != nil {
 			return false, err
 		}
 	}

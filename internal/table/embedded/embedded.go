@@ -17,8 +17,6 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
-
-	"github.com/threadroom/threadroom/internal/table"
 )
 
 const fileName = "threadroom.db"
@@ -28,20 +26,15 @@ type Options struct {
 	// NoSync skips the flush to disk. A power cut can then ruin the file, so it
 	// is for tests only.
 	NoSync bool
-	// Stream picks the insertions that are kept, in their own transaction, until
-	// they are acknowledged.
-	Stream func(table.Change) bool
 }
 
 // Table is a table.Table and a table.Scanner in a folder.
 type Table struct {
-	dir    string
-	db     *bolt.DB
-	stream func(table.Change) bool
+	dir string
+	db  *bolt.DB
 
-	mu           sync.Mutex
-	gathering    *group // the commits that wait for the writer, if any
-	acknowledged []table.Key
+	mu        sync.Mutex
+	gathering *group // the commits that wait for the writer, if any
 
 	writer  sync.Mutex            // held while a group is written
 	stopped atomic.Pointer[error] // set once the file's state is in doubt
@@ -76,7 +69,7 @@ func Open(dir string, opts Options) (*Table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open %s in the data folder %s: %w", fileName, dir, err)
 	}
-	t := &Table{dir: dir, db: db, stream: opts.Stream}
+	t := &Table{dir: dir, db: db}
 	if err := t.prepare(); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s in the data folder %s: %w", fileName, dir, err), db.Close())
 	}
@@ -115,12 +108,9 @@ func (t *Table) Close() error {
 	t.writer.Lock()
 	defer t.writer.Unlock()
 	if t.stopped.Load() == nil {
-		// Saving the free list and trimming the stream only spare the next run some work, so they may fail.
+		// Saving the free list only spares the next run some work, so it may fail.
 		t.db.NoFreelistSync = false
-		_ = t.db.Update(func(tx *bolt.Tx) error {
-			_, err := t.trimStream(tx)
-			return err
-		})
+		_ = t.db.Update(func(*bolt.Tx) error { return nil })
 	}
 	return t.db.Close()
 }

@@ -113,7 +113,6 @@ func TestOpenRefusesWhatItCannotRead(t *testing.T) {
 
 func TestLayoutIsAsReleased(t *testing.T) {
 	tbl := open(t, t.TempDir())
-	tbl.stream = func(table.Change) bool { return true }
 	commitNow(t, tbl, table.Write{Item: table.Item{
 		Key: table.Key{PK: "p\x00", SK: "s"}, Format: 1, Rev: "rev", Data: []byte("data"), Count: -2, Expires: 300,
 		Threads: table.IndexKey{PK: "t", SK: "T"}, Due: table.IndexKey{PK: "d", SK: "DD"}, Listings: table.IndexKey{PK: "l", SK: "L"},
@@ -134,7 +133,7 @@ func TestLayoutIsAsReleased(t *testing.T) {
 		"due":      {"d\x00\x01DD\x00\x01" + key},
 		"listings": {"l\x00\x01L\x00\x01" + key},
 		"expiry":   {"\x00\x00\x00\x00\x00\x00\x01\x2c" + key},
-		"stream":   {key},
+		"stream":   {},
 	}, got)
 }
 
@@ -281,24 +280,16 @@ func TestPageEndsWithoutLookingAhead(t *testing.T) {
 	}
 }
 
-func TestTheStreamKeepsAnInsertionUntilItIsAcknowledged(t *testing.T) {
-	tbl := open(t, t.TempDir())
-	tbl.stream = func(c table.Change) bool { return c.Key.SK != "dull" }
-	insert := func(sk string) table.Key {
-		key := table.Key{PK: "p", SK: sk}
-		commitNow(t, tbl, table.Write{Item: table.Item{Key: key, Format: 1, Rev: "rev"}})
-		return key
+func TestTheOldStreamIsForgottenOnlyOnceItIsTaken(t *testing.T) {
+	tbl, key := open(t, t.TempDir()), table.Key{PK: "p", SK: "s"}
+	require.NoError(t, tbl.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(streamBucket).Put(itemKey(key), nil) }))
+	require.ErrorIs(t, tbl.DrainOldStream(func([]table.Change) error { return table.ErrFull }), table.ErrFull)
+	var taken []table.Change
+	for range 2 {
+		require.NoError(t, tbl.DrainOldStream(func(changes []table.Change) error {
+			taken = append(taken, changes...)
+			return nil
+		}))
 	}
-	left := func() []table.Change {
-		changes, err := tbl.Unacknowledged(t.Context())
-		require.NoError(t, err)
-		return changes
-	}
-	first, second := insert("first"), insert("second")
-	tbl.Acknowledge(first)
-	insert("dull")
-	require.Equal(t, []table.Change{{Key: second}}, left())
-	tbl.Acknowledge(second)
-	require.NoError(t, tbl.Flush())
-	require.Empty(t, left())
+	require.Equal(t, []table.Change{{Key: key}}, taken)
 }

@@ -21,7 +21,7 @@ import (
 //	items                   tuple(pk, sk)                       see encodeItem
 //	threads, due, listings  tuple(index pk, index sk, pk, sk)   empty
 //	expiry                  8 bytes of seconds + tuple(pk, sk)  empty
-//	stream                  tuple(pk, sk)                       empty
+//	stream                  tuple(pk, sk)                       empty; only read, by DrainOldStream
 const version = "1"
 
 var (

@@ -8,49 +8,30 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// Unacknowledged returns the insertions that [Options.Stream] kept, and that nobody has finished with.
-func (t *Table) Unacknowledged(ctx context.Context) (changes []table.Change, err error) {
-	err = t.view(ctx, func(tx *bolt.Tx) error {
+// DrainOldStream hands the insertions that an earlier release had not finished
+// delivering to take, and forgets them once that has succeeded.
+func (t *Table) DrainOldStream(take func([]table.Change) error) error {
+	var changes []table.Change
+	err := t.view(context.Background(), func(tx *bolt.Tx) error {
 		return tx.Bucket(streamBucket).ForEach(func(k, _ []byte) error {
 			key, err := decodeItemKey(k)
 			changes = append(changes, table.Change{Key: key})
 			return err
 		})
 	})
-	return changes, err
-}
-
-// Acknowledge takes an insertion off the stream. That goes to disk with the next
-// commit, Flush or Close, so it costs no flush of its own, and a crash can bring it back.
-func (t *Table) Acknowledge(key table.Key) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.acknowledged = append(t.acknowledged, key)
-}
-
-// Flush writes the acknowledgements that no commit has taken along.
-func (t *Table) Flush() error {
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	if err := take(changes); err != nil {
+		return err
+	}
 	t.writer.Lock()
 	defer t.writer.Unlock()
-	return t.update(t.trimStream)
-}
-
-func (t *Table) keepInsertion(tx *bolt.Tx, key table.Key) error {
-	if t.stream == nil || !t.stream(table.Change{Key: key}) {
-		return nil
-	}
-	return tx.Bucket(streamBucket).Put(itemKey(key), nil)
-}
-
-func (t *Table) trimStream(tx *bolt.Tx) (changed bool, err error) {
-	t.mu.Lock()
-	keys := t.acknowledged
-	t.acknowledged = nil
-	t.mu.Unlock()
-	for _, key := range keys {
-		if err := tx.Bucket(streamBucket).Delete(itemKey(key)); err != nil {
+	return t.update(func(tx *bolt.Tx) (bool, error) {
+		if err := tx.DeleteBucket(streamBucket); err != nil {
 			return false, err
 		}
-	}
-	return len(keys) > 0, nil
+		_, err := tx.CreateBucket(streamBucket)
+		return true, err
+	})
 }

@@ -1,0 +1,134 @@
+// Package delivery is the local server's stand-in for the table's stream and the
+// bus's rules. It has one mechanism: a durable queue for each consumer.
+//
+// A job is an item in the table, written in the same commit as the change that it
+// is for, and removed once it has succeeded. It holds keys, so a message is read
+// only when it is sent. Memory holds a bounded window of each queue.
+package delivery
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/table"
+)
+
+// Operations is the part of [ops.Service] that jobs call.
+type Operations interface {
+	Relay(ctx context.Context, changes []table.Change) []error
+	RelayTo(ctx context.Context, bus ops.Bus, change table.Change) error
+	Respond(ctx context.Context, request api.AgentDetail) error
+}
+
+// Consumer is a place outside the process that gets every bus event.
+type Consumer struct {
+	Name string // in the keys of its jobs, so it cannot change
+	Bus  ops.Bus
+}
+
+// Delivery is the queues of one table.
+type Delivery struct {
+	table table.Table
+	ops   Operations
+
+	relay  *queue   // to sockets, and to the bus inside the process
+	agents *queue   // to built-in agents
+	events []*queue // to each consumer, what the relay publishes
+	hooks  []*queue // to each consumer, lifecycle hooks, which no backlog of messages may delay
+
+	lastKey    atomic.Int64
+	unanswered sync.Map // the key of the jobs in each commit whose outcome is unknown, by token
+}
+
+// New returns queues that take jobs at once, and work on them after Start.
+func New(t table.Table, log *slog.Logger, consumers ...Consumer) *Delivery {
+	d := &Delivery{table: t}
+	// One worker, so that sockets mostly get a room's events in order.
+	d.relay = newQueue(t, log, policy{name: "relay", work: d.relayJobs, window: 1024, batch: 100, workers: 1, perGroup: 1, perRoom: 1})
+	// A model that hangs takes only its own agent's slots, and one room cannot take all of those.
+	d.agents = newQueue(t, log, policy{name: "agents", work: d.respond, window: 4096, batch: 1, workers: 128, spare: 384, perGroup: 64, perRoom: 48})
+	for _, c := range consumers {
+		p := policy{name: c.Name, work: d.sendTo(c.Bus), window: 256, batch: 1, workers: 8, perGroup: 8, perRoom: 1}
+		d.events = append(d.events, newQueue(t, log, p))
+		p.name, p.workers, p.perGroup = c.Name+"-hooks", 16, 16
+		d.hooks = append(d.hooks, newQueue(t, log, p))
+	}
+	return d
+}
+
+func (d *Delivery) queues() []*queue {
+	return slices.Concat([]*queue{d.relay, d.agents}, d.events, d.hooks)
+}
+
+// Start begins work, first on what an earlier run left.
+func (d *Delivery) Start(operations Operations) {
+	d.ops = operations
+	for _, q := range d.queues() {
+		q.start()
+	}
+}
+
+// CatchUp returns once the relay has tried every write that was acknowledged before the call.
+func (d *Delivery) CatchUp(ctx context.Context) { d.relay.wait(ctx) }
+
+// Replay tries every job that has failed again now, and counts them.
+func (d *Delivery) Replay(ctx context.Context) (count int, err error) {
+	for _, q := range d.queues() {
+		n, failure := q.replay(ctx)
+		count, err = count+n, errors.Join(err, failure)
+	}
+	return count, err
+}
+
+// PendingHooks counts the hooks that some consumer has not taken, once each has been
+// tried or the timeout ends. With replay, those that have failed are tried again first.
+func (d *Delivery) PendingHooks(ctx context.Context, timeout time.Duration, replay bool) (count int, err error) {
+	waiting, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	for _, q := range d.hooks {
+		if replay {
+			_, failure := q.replay(ctx)
+			err = errors.Join(err, failure)
+		}
+	}
+	pending := map[string]bool{}
+	for _, q := range d.hooks {
+		q.wait(waiting)
+		err = errors.Join(err, q.listStored(ctx, pending))
+	}
+	return len(pending), err
+}
+
+// Flush removes the jobs that have succeeded from the table now, in place of within a second.
+func (d *Delivery) Flush(ctx context.Context) (err error) {
+	for _, q := range d.queues() {
+		err = errors.Join(err, q.flush(ctx))
+	}
+	return err
+}
+
+// StopAgents lets answers finish and reach the sockets, and cuts them off when the context ends.
+func (d *Delivery) StopAgents(ctx context.Context) {
+	d.relay.wait(ctx)
+	d.agents.stop(ctx)
+}
+
+// Stop tries what is queued until the context ends. The next Start takes up the rest.
+func (d *Delivery) Stop(ctx context.Context) {
+	for _, q := range d.queues() {
+		q.stop(ctx)
+	}
+}
+
+// IsHook reports whether an event is one that the table keeps whole until it is published.
+func IsHook(entry ops.BusEntry) bool {
+	return strings.HasPrefix(entry.Type, "room.") && entry.Type != api.BusRoomCreated
+}
