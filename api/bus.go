@@ -19,6 +19,7 @@ const (
 	BusMessageDeleted  = "message.deleted"   // MessageDetail
 	BusAgentRequested  = "agent.requested"   // AgentDetail
 	BusAgentFailed     = "agent.failed"      // AgentDetail
+	BusAgentSkipped    = "agent.skipped"     // AgentDetail
 )
 
 // BusEvent is EventBridge's envelope.
@@ -90,16 +91,23 @@ type AgentDetail struct {
 	Index     int64  `json:"index"`
 	Event     Event  `json:"event"`
 	ChannelID string `json:"channel_id"`
-	Reason    string `json:"reason,omitzero"` // agent.failed only
+	Reason    string `json:"reason,omitzero"` // not in agent.requested
 }
 
-// The values of AgentDetail.Reason.
+// The values of AgentDetail.Reason in agent.failed.
 const (
 	FailedProvider       = "provider_error"
 	FailedRoomClosed     = "room_closed"
 	FailedDetached       = "detached"
 	FailedRateLimited    = "rate_limited"
 	FailedTriggerDeleted = "trigger_deleted"
+	FailedTimeout        = "timeout"
+)
+
+// The values of AgentDetail.Reason in agent.skipped.
+const (
+	SkippedSuperseded = "superseded"
+	SkippedLoop       = "loop"
 )
 
 // BusPage is the answer of GET /local/bus.

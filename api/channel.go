@@ -6,17 +6,20 @@ type ChannelSpec struct {
 	DefaultTimers *Timers  `json:"default_timers,omitzero"`
 	DefaultAgents []string `json:"default_agents,omitzero"`
 	Agent         *Agent   `json:"agent,omitzero"`
+	// MaxWritesPerMinute limits each participant's sends, edits and deletes over sockets. Nil is 300, and 0 is no limit.
+	MaxWritesPerMinute *Whole `json:"max_writes_per_minute,omitzero"`
 }
 
 // Channel is a way in or out of rooms: a phone number, a web chat, an agent.
 type Channel struct {
-	ID            string       `json:"id"`
-	Type          string       `json:"type"`
-	Category      string       `json:"category"`
-	Capabilities  Capabilities `json:"capabilities"`
-	DefaultTimers *Timers      `json:"default_timers"`
-	DefaultAgents []string     `json:"default_agents"`
-	Agent         *Agent       `json:"agent"`
+	ID                 string       `json:"id"`
+	Type               string       `json:"type"`
+	Category           string       `json:"category"`
+	Capabilities       Capabilities `json:"capabilities"`
+	DefaultTimers      *Timers      `json:"default_timers"`
+	DefaultAgents      []string     `json:"default_agents"`
+	Agent              *Agent       `json:"agent"`
+	MaxWritesPerMinute Whole        `json:"max_writes_per_minute"`
 }
 
 // Capabilities inform, and never gate.

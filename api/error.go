@@ -23,6 +23,7 @@ const (
 	RoomClosed          Code = "room_closed"
 	RoomOpen            Code = "room_open"
 	IdempotencyConflict Code = "idempotency_conflict"
+	VersionConflict     Code = "version_conflict"
 	TooLarge            Code = "too_large"
 	RateLimited         Code = "rate_limited"
 	Internal            Code = "internal"
@@ -43,6 +44,7 @@ var statuses = map[Code]int{
 	RoomClosed:          http.StatusConflict,
 	RoomOpen:            http.StatusConflict,
 	IdempotencyConflict: http.StatusConflict,
+	VersionConflict:     http.StatusConflict,
 	TooLarge:            http.StatusRequestEntityTooLarge,
 	RateLimited:         http.StatusTooManyRequests,
 	Internal:            http.StatusInternalServerError,

@@ -35,6 +35,8 @@ type Event struct {
 	AddressedTo    []string        `json:"addressed_to"`
 	TriggerEventID *string         `json:"trigger_event_id"`
 	ChainDepth     int             `json:"chain_depth"`
+	Automated      bool            `json:"automated"`
+	Version        int64           `json:"version"` // 0, then one more for each edit
 	CreatedAt      Time            `json:"created_at"`
 	EditedAt       *Time           `json:"edited_at"`
 	DeletedAt      *Time           `json:"deleted_at"`
@@ -75,4 +77,6 @@ type EventPage struct {
 // Edit is the body of PATCH /v1/rooms/{id}/events/{event_id}.
 type Edit struct {
 	Content *Content `json:"content"`
+	// IfVersion refuses the edit unless the message has this Version.
+	IfVersion *Whole `json:"if_version,omitzero"`
 }

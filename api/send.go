@@ -21,6 +21,8 @@ type Message struct {
 type Inbound struct {
 	Message
 	RoomID *string `json:"room_id,omitzero"`
+	// Automated marks an out-of-office reply or a bounce, which solicits nobody and is not activity.
+	Automated bool `json:"automated,omitzero"`
 }
 
 // Outbound is the body of POST /v1/rooms/{id}/events: a message from the

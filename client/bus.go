@@ -27,6 +27,7 @@ type BusHandler struct {
 	MessageDeleted  func(context.Context, api.MessageDetail) error
 	AgentRequested  func(context.Context, api.AgentDetail) error
 	AgentFailed     func(context.Context, api.AgentDetail) error
+	AgentSkipped    func(context.Context, api.AgentDetail) error
 }
 
 // Handle calls the function for the event, and returns its error. An event from
@@ -60,6 +61,8 @@ func (h BusHandler) Handle(ctx context.Context, event api.BusEvent) error {
 		return dispatch(ctx, event, h.AgentRequested)
 	case api.BusAgentFailed:
 		return dispatch(ctx, event, h.AgentFailed)
+	case api.BusAgentSkipped:
+		return dispatch(ctx, event, h.AgentSkipped)
 	default: // from a newer server
 		return nil
 	}

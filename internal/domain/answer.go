@@ -1,24 +1,46 @@
 package domain
 
 import (
+	"slices"
 	"time"
 
 	"github.com/threadroom/threadroom/api"
 )
 
+// AnswerDeadline is how long a solicitation can wait for its outcome. After that an
+// external agent has timed out, and a built-in one is asked again.
+const AnswerDeadline = 5 * time.Minute
+
 // Assignment is how far one agent has got with one trigger.
 type Assignment struct {
-	LeasedUntil Instant `json:"lease,omitzero"` // a responder is calling the model
+	LeasedUntil Instant `json:"lease,omitzero"`  // a responder is calling the model
+	Leases      int     `json:"leases,omitzero"` // how many responders have begun
 	Answer      EventID `json:"answer,omitzero"`
-	Failed      string  `json:"failed,omitempty"` // the reason
+	Reason      string  `json:"failed,omitempty"` // why it failed or was skipped
 }
 
-// Settled reports whether the agent has answered or failed.
-func (a Assignment) Settled() bool { return !a.Answer.IsZero() || a.Failed != "" }
+// Settled reports whether the solicitation has its outcome.
+func (a Assignment) Settled() bool { return !a.Answer.IsZero() || a.Reason != "" }
+
+// OutcomeType returns the bus event that gives a reason for not answering.
+func OutcomeType(reason string) string {
+	if reason == api.SkippedSuperseded || reason == api.SkippedLoop {
+		return api.BusAgentSkipped
+	}
+	return api.BusAgentFailed
+}
+
+// Requests reports whether the message asks an agent for an answer.
+func (e *Event) Requests(agent string) bool { return !e.Loop && slices.Contains(e.AddressedTo, agent) }
+
+// IsExternal reports whether the user's own code answers for the channel, which may be nil.
+func (c *Channel) IsExternal() bool {
+	return c != nil && c.Agent != nil && c.Agent.Provider == api.ProviderExternal
+}
 
 // Obstacle returns why an agent cannot answer trigger now, or "". channel and
 // binding are the agent's, and nil if they are gone.
-func (h *Head) Obstacle(trigger *Event, channel *Channel, binding *Binding, now Instant) string {
+func (h *Head) Obstacle(trigger *Event, channel *Channel, binding *Binding) string {
 	switch {
 	case !h.Open():
 		return api.FailedRoomClosed
@@ -26,41 +48,11 @@ func (h *Head) Obstacle(trigger *Event, channel *Channel, binding *Binding, now 
 		return api.FailedDetached
 	case trigger.Deleted():
 		return api.FailedTriggerDeleted
-	case binding.Answers.used(now) >= int(channel.Agent.AnswersPerHour):
-		return api.FailedRateLimited
 	}
 	return ""
 }
 
-// Quota counts an agent's answers in a room over the last hour. Answers in one
-// minute are counted together until the last of them is an hour old, which
-// keeps it small and never lets an hour hold too many.
-type Quota []struct {
-	Last  Instant `json:"at"`
-	Count int     `json:"n"`
-}
-
-func (q Quota) current(now Instant) Quota {
-	for len(q) > 0 && q[0].Last.Add(time.Hour) <= now {
-		q = q[1:]
-	}
-	return q
-}
-
-func (q Quota) used(now Instant) (count int) {
-	for _, minute := range q.current(now) {
-		count += minute.Count
-	}
-	return count
-}
-
-// Spend returns the quota with one more answer.
-func (q Quota) Spend(now Instant) Quota {
-	const minute = Instant(time.Minute / time.Microsecond)
-	if q = q.current(now); len(q) == 0 || q[len(q)-1].Last/minute < now/minute {
-		q = append(q, make(Quota, 1)...)
-	}
-	last := &q[len(q)-1]
-	last.Last, last.Count = max(last.Last, now), last.Count+1
-	return q
+// SpendAnswer counts against the agent's hour in this room, or returns false if that is used up.
+func (b *Binding) SpendAnswer(agent *Agent, now Instant) bool {
+	return b.Answers.spend(perHour, int(agent.AnswersPerHour), now)
 }

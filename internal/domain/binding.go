@@ -19,9 +19,10 @@ type Binding struct {
 	ID          string  `json:"id"` // new at each attach, so that a detach ends old tickets and sockets for good
 	ChannelType string  `json:"type"`
 	AttachedAt  Instant `json:"at"`
-	Since       int64   `json:"since,omitzero"` // the room's next index when it was attached
-	Until       int64   `json:"until,omitzero"` // and when it was detached
-	Answers     Quota   `json:"answers,omitempty"`
+	Since       int64   `json:"since,omitzero"`    // the room's next index when it was attached
+	Until       int64   `json:"until,omitzero"`    // and when it was detached
+	Answers     Quota   `json:"answers,omitempty"` // of an agent
+	Repeats     Repeats `json:"repeats,omitzero"`  // of a participant
 }
 
 // MemberOf checks that an attachment suits its channel, and returns who it is for.
@@ -48,6 +49,9 @@ func MemberOf(c *Channel, a api.Attachment) (Member, error) {
 // IsGroup reports whether the binding is for everyone on its channel.
 func (b *Binding) IsGroup() bool { return b.Participant == "" && b.ChannelType != TypeAI }
 
+// IsAddress reports whether the binding is for a mailbox or a phone.
+func (b *Binding) IsAddress() bool { return hasAddresses(b.ChannelType) }
+
 // Bridged reports whether the binding's channel needs a bridge to reach it.
 func (b *Binding) Bridged() bool { return b.ChannelType != TypeAI && b.ChannelType != typeWebSocket }
 
@@ -68,11 +72,19 @@ type Detachment struct {
 	Next int64   `json:"next"`
 }
 
+// Attach notes a new binding.
+func (h *Head) Attach(b *Binding) {
+	h.Bridges.Add(b)
+	h.Occupied = h.Occupied || b.ChannelType != TypeAI
+}
+
 // Detach ends a binding.
 func (h *Head) Detach(b *Binding, now Instant) {
 	b.Until, h.LastDetach = h.Next, Detachment{now, h.Next}
 	if b.ChannelType == TypeAI {
 		h.RemoveAgent(b.Channel, now)
+	} else {
+		h.Occupied = false
 	}
 }
 

@@ -39,9 +39,11 @@ func Recipients(bridged []*Binding, message *Event, index int64) []api.Recipient
 	for _, b := range attached {
 		groups[b.Channel] = groups[b.Channel] || b.IsGroup()
 	}
+	// A message can be older than the rules by which its sender is attached now.
+	sender := []string{message.Participant, Address(message.ChannelType, message.Participant)}
 	recipients := []api.Recipient{}
 	for _, b := range attached {
-		cameThrough := message.Inbound && b.Channel == message.Channel && (b.IsGroup() || b.Participant == message.Participant)
+		cameThrough := message.Inbound && b.Channel == message.Channel && (b.IsGroup() || slices.Contains(sender, b.Participant))
 		if !cameThrough && !counted[b.Member] && groups[b.Channel] == b.IsGroup() {
 			recipients = append(recipients, api.Recipient{ChannelID: b.Channel, ChannelType: b.ChannelType, ParticipantID: orNil(b.Participant)})
 			counted[b.Member] = true

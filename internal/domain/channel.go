@@ -23,6 +23,9 @@ func isPhone(channelType string) bool {
 	return slices.Contains([]string{"sms", "mms", "rcs", typeWhatsApp}, channelType)
 }
 
+// hasAddresses reports whether a type of channel reaches mailboxes or phones.
+func hasAddresses(channelType string) bool { return channelType == typeEmail || isPhone(channelType) }
+
 // SupportsThreading reports whether a type of channel can show threads.
 func SupportsThreading(channelType string) bool {
 	return slices.Contains([]string{typeWebSocket, typeEmail, "teams", "discord", "slack"}, channelType)
@@ -30,18 +33,19 @@ func SupportsThreading(channelType string) bool {
 
 // Channel is a registered channel.
 type Channel struct {
-	ID            string   `json:"id"`
-	Type          string   `json:"type"`
-	DefaultTimers *Timers  `json:"timers,omitzero"`
-	DefaultAgents []string `json:"agents,omitempty"`
-	Agent         *Agent   `json:"agent,omitzero"`
+	ID              string     `json:"id"`
+	Type            string     `json:"type"`
+	DefaultTimers   *Timers    `json:"timers,omitzero"`
+	DefaultAgents   []string   `json:"agents,omitempty"`
+	Agent           *Agent     `json:"agent,omitzero"`
+	WritesPerMinute *api.Whole `json:"writes,omitzero"` // nil is the default
 }
 
 var typeSyntax = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,63}$`)
 
 // NewChannel checks a channel's settings.
 func NewChannel(id string, spec api.ChannelSpec) (*Channel, error) {
-	c := &Channel{ID: id, Type: fold(spec.Type)}
+	c := &Channel{ID: id, Type: fold(spec.Type), WritesPerMinute: spec.MaxWritesPerMinute}
 	switch {
 	case !typeSyntax.MatchString(c.Type):
 		return nil, invalid("type is %s: use one word of up to 64 letters, such as websocket, sms, email or ai", Quote(spec.Type))
@@ -51,6 +55,8 @@ func NewChannel(id string, spec api.ChannelSpec) (*Channel, error) {
 		return nil, invalid(`agent needs type "ai", not %q`, c.Type)
 	case len(spec.DefaultAgents) > 0 && c.IsAI():
 		return nil, invalid("default_agents belongs on a transport channel: nothing is routed through an ai channel")
+	case c.WriteLimit() < 0 || c.WriteLimit() > maxWritesPerMinute:
+		return nil, invalid("max_writes_per_minute is %d: use 1 to %d, or 0 for no limit", c.WriteLimit(), maxWritesPerMinute)
 	}
 	var err error
 	if c.DefaultAgents, err = agentList("default_agents", spec.DefaultAgents); err != nil {
@@ -96,16 +102,17 @@ func (c *Channel) IsAI() bool { return c.Type == TypeAI }
 
 // AllowsGroups reports whether everyone on the channel may share a room. A phone
 // number or a mailbox is reached by strangers, who must not see one another.
-func (c *Channel) AllowsGroups() bool { return !c.IsAI() && c.Type != typeEmail && !isPhone(c.Type) }
+func (c *Channel) AllowsGroups() bool { return !c.IsAI() && !hasAddresses(c.Type) }
 
 // API returns the channel as callers see it.
 func (c *Channel) API() api.Channel {
 	out := api.Channel{
-		ID:            c.ID,
-		Type:          c.Type,
-		Category:      "transport",
-		Capabilities:  api.Capabilities{SupportsThreading: SupportsThreading(c.Type)},
-		DefaultAgents: append([]string{}, c.DefaultAgents...),
+		ID:                 c.ID,
+		Type:               c.Type,
+		Category:           "transport",
+		Capabilities:       api.Capabilities{SupportsThreading: SupportsThreading(c.Type)},
+		DefaultAgents:      append([]string{}, c.DefaultAgents...),
+		MaxWritesPerMinute: c.WriteLimit(),
 	}
 	if c.IsAI() {
 		out.Category = "intelligence"

@@ -21,6 +21,7 @@ type Event struct {
 	Member
 	ChannelType string  `json:"ct"`
 	Inbound     bool    `json:"in,omitzero"`
+	Automated   bool    `json:"auto,omitzero"`
 	Spelling    string  `json:"as,omitempty"` // the sender id, where it differs from Participant
 	ThreadID    *string `json:"tid,omitzero"`
 	Key         string  `json:"key,omitempty"` // the digest of its idempotency key, for erasure
@@ -30,16 +31,21 @@ type Event struct {
 	Apart int `json:"apart,omitzero"`
 
 	EditedAt  Instant `json:"edited,omitzero"`
+	Edits     int64   `json:"edits,omitzero"`
 	DeletedAt Instant `json:"deleted,omitzero"`
 
 	AddressedTo []string `json:"to,omitempty"`
-	Chain       Chain    `json:"chain,omitzero"`
+	// Unmentioned are those of AddressedTo that were solicited only because they answer everything.
+	Unmentioned []string `json:"all,omitempty"`
+	// Loop is set on a text that its sender has repeated too often. Its agents are skipped.
+	Loop  bool  `json:"loop,omitzero"`
+	Chain Chain `json:"chain,omitzero"`
 
 	Link   Link   `json:"link,omitzero"`   // of a reply
 	Thread Thread `json:"thread,omitzero"` // of a root
 }
 
-// Body is the part of an event that a delete erases.
+// Body is what an event says.
 type Body struct {
 	Content    *api.Content   `json:"c"`
 	Metadata   jsontext.Value `json:"m,omitzero"`
@@ -79,6 +85,30 @@ func (e *Event) Subject() EventID {
 		return ParseEventID(e.Body.Content.TargetEventID)
 	}
 	return e.ID
+}
+
+// Version counts the message's edits. One that was edited before edits were counted has version 1.
+func (e *Event) Version() int64 {
+	if e.EditedAt == 0 {
+		return 0
+	}
+	return max(e.Edits, 1)
+}
+
+// Edit replaces a message's content, and drops the raw payload, which holds the old text.
+func (e *Event) Edit(content *api.Content, ifVersion *api.Whole) error {
+	if ifVersion != nil && int64(*ifVersion) != e.Version() {
+		return api.Errorf(api.VersionConflict, "if_version is %d, but the message has version %d: read it again before you edit it", *ifVersion, e.Version())
+	}
+	e.Body.Content, e.Body.RawPayload, e.Edits = content, nil, e.Version()+1
+	return e.Body.CheckSize()
+}
+
+// Erase removes all that a tombstone may not hold, and reports whether there was any.
+func (e *Event) Erase() (changed bool) {
+	changed = e.Body != nil || e.Spelling != "" || e.ThreadID != nil
+	e.Body, e.Spelling, e.ThreadID = nil, "", nil
+	return changed
 }
 
 // Deleted reports whether the event is a tombstone.
@@ -140,6 +170,8 @@ func (e *Event) Public(room string) api.Event {
 		AddressedTo:    append([]string{}, e.AddressedTo...),
 		TriggerEventID: orNil(e.Chain.Trigger.String()),
 		ChainDepth:     e.Chain.Depth,
+		Automated:      e.Automated,
+		Version:        e.Version(),
 		CreatedAt:      e.At.Time(),
 		EditedAt:       e.EditedAt.timeOrNil(),
 		DeletedAt:      e.DeletedAt.timeOrNil(),

@@ -1,15 +1,9 @@
 package domain
 
-import (
-	"slices"
-	"time"
-)
+import "slices"
 
-const (
-	holdTime = 5 * time.Minute
-	// maxHolds keeps the head small when an agent never answers.
-	maxHolds = 2 * MaxChainAnswers
-)
+// maxHolds keeps the head small when an agent never answers.
+const maxHolds = 2 * MaxChainAnswers
 
 // Hold keeps a room's timers from firing while an agent works on a trigger.
 type Hold struct {
@@ -32,7 +26,9 @@ func (h *Head) Hold(e *Event) {
 		h.Overflow = Overflow{}
 	}
 	for _, agent := range e.AddressedTo {
-		h.Holds = append(h.Holds, Hold{agent, e.ID.Index(), e.At.Add(holdTime) - 1})
+		if e.Requests(agent) {
+			h.Holds = append(h.Holds, Hold{agent, e.ID.Index(), e.At.Add(AnswerDeadline) - 1})
+		}
 	}
 	for ; len(h.Holds) > maxHolds; h.Holds = h.Holds[1:] {
 		if h.Overflow.Count == 0 {

@@ -51,6 +51,7 @@ func (h *Head) Take(step Step, nonce Nonce, now Instant) *Event {
 	e := systemEvent(api.SystemEvent, &api.Content{Type: typeSystem, Code: step.Code, Body: &step.Text, Data: &step.Data})
 	h.Append(e, EventID{}, false, nonce, now)
 	h.Status = cmp.Or(step.To, h.Status)
+	h.SpokeInPause = h.SpokeInPause && h.Status == api.Paused
 	h.Warned = h.Warned || step.Code == api.CodeClosingSoon
 	if step.To == api.Closed {
 		h.ClosedAt, h.Holds = e.At, nil

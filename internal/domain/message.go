@@ -16,6 +16,9 @@ type Message struct {
 	Channel     string
 	Sender      string // as it was spelled; "" for the application itself
 	Inbound     bool
+	Routed      bool // it names no room
+	Automated   bool
+	Seated      bool // Sender is a socket's participant, and so already an address
 	Body        Body
 	Parent      string // as it was sent: it may name nothing
 	AlsoToRoom  bool
@@ -27,11 +30,11 @@ type Message struct {
 }
 
 // NewInbound checks a message from a participant.
-func NewInbound(in api.Message) (*Message, error) {
+func NewInbound(in api.Inbound) (*Message, error) {
 	if in.SenderID == nil {
 		return nil, invalid("sender_id is required: it says whose message this is")
 	}
-	return newMessage(in, Message{Inbound: true})
+	return newMessage(in.Message, Message{Inbound: true, Routed: in.RoomID == nil, Automated: in.Automated})
 }
 
 // NewOutbound checks a message from the application or an agent.
@@ -98,6 +101,14 @@ func (m *Message) KeyFor(participant, namedRoom string) string {
 	return Digest(m.Channel, participant, namedRoom, m.Key)
 }
 
+// FormerMembers returns who else the sender may be in data that was stored under earlier address rules.
+func FormerMembers(channel *Channel, sender string) (members []Member) {
+	for _, address := range FormerAddresses(channel.Type, sender) {
+		members = append(members, Member{channel.ID, address})
+	}
+	return members
+}
+
 // Event returns the message as an event that is not yet in a room.
 func (m *Message) Event(channel *Channel) *Event {
 	e := &Event{
@@ -105,8 +116,12 @@ func (m *Message) Event(channel *Channel) *Event {
 		Member:      Member{channel.ID, Address(channel.Type, m.Sender)},
 		ChannelType: channel.Type,
 		Inbound:     m.Inbound,
+		Automated:   m.Automated,
 		Body:        new(m.Body),
 		ThreadID:    m.ThreadID,
+	}
+	if m.Seated {
+		e.Participant = m.Sender
 	}
 	if m.Sender != e.Participant {
 		e.Spelling = m.Sender

@@ -22,6 +22,8 @@ type Head struct {
 
 	Timers Timers `json:"timers,omitzero"`
 	Warned bool   `json:"warned,omitzero"`
+	// SpokeInPause is set once an outbound message is stored in a paused room.
+	SpokeInPause bool `json:"spoke,omitzero"`
 	// Due is when the sweep should look at the room: never after its next deadline.
 	Due Instant `json:"due,omitzero"`
 
@@ -32,11 +34,15 @@ type Head struct {
 	Bridges         Bridges    `json:"bridges,omitzero"`
 	LastDetach      Detachment `json:"detach,omitzero"`
 	Live            bool       `json:"live,omitzero"` // a ticket has been issued, so there may be sockets
+
+	// Occupied is set if a participant or a group is known to be attached. Otherwise the bindings say.
+	Occupied bool    `json:"occ,omitzero"`
+	Company  Company `json:"co,omitzero"`
 }
 
 // NewHead returns an active room without events.
 func NewHead(ref Ref, incarnation string, serial int64, now Instant) *Head {
-	return &Head{Ref: ref, Incarnation: incarnation, Status: api.Active, CreatedAt: now, Serial: serial, UpdatedAt: now}
+	return &Head{Ref: ref, Incarnation: incarnation, Status: api.Active, CreatedAt: now, Serial: serial, UpdatedAt: now, Company: Private}
 }
 
 // Exists reports whether callers can see the room. h may be nil.
@@ -55,12 +61,6 @@ func (h *Head) CheckOpen() error {
 	}
 	return api.Errorf(api.RoomClosed, "room %q is %s, which is final: it can be read, but the conversation needs a new room", h.Room, h.Status)
 }
-
-// Routable reports whether routing may put a message here.
-func (h *Head) Routable() bool { return h.Status == api.Active || h.ResumesOnMessage() }
-
-// ResumesOnMessage reports whether an inbound message would resume the room.
-func (h *Head) ResumesOnMessage() bool { return h.Status == api.Paused && h.Timers.ResumeOnMessage }
 
 // Touch notes a change, and returns its time. That never goes backwards, even
 // when this handler's clock is behind the last one's.

@@ -27,27 +27,29 @@ func ChainAfter(trigger *Event) Chain {
 	return chain
 }
 
-// Solicits returns the agents that a message calls on, before the limit on its
-// chain, and the ids in addressedTo that name no agent of the room.
-func (h *Head) Solicits(e *Event, addressedTo []string, known Directory) (agents, strangers []string) {
+// Solicit notes on a message which agents it calls on, before the limit on its
+// chain. It returns the ids in addressedTo that name no agent of the room.
+func (h *Head) Solicit(e *Event, addressedTo []string, known Directory) (strangers []string) {
 	attached := slices.DeleteFunc(slices.Clone(h.Agents), func(id string) bool { _, ok := known[id]; return !ok })
+	var named []string
 	for _, id := range addressedTo {
 		if slices.Contains(attached, id) {
-			agents = append(agents, id)
+			named = append(named, id)
 		} else {
 			strangers = append(strangers, id)
 		}
 	}
+	if e.Automated || e.Chain.Depth >= maxChainDepth {
+		return strangers
+	}
 	if addressedTo == nil {
-		agents = Mentioned(e.Content().Text(), attached)
+		named = Mentioned(e.Content().Text(), attached)
 		for _, id := range attached {
-			if e.Inbound && known[id] && !slices.Contains(agents, id) {
-				agents = append(agents, id)
+			if e.Inbound && known[id] && !slices.Contains(named, id) {
+				e.Unmentioned = append(e.Unmentioned, id)
 			}
 		}
 	}
-	if e.Chain.Depth >= maxChainDepth {
-		return nil, strangers
-	}
-	return slices.DeleteFunc(agents, func(id string) bool { return id == e.Channel }), strangers
+	e.AddressedTo = slices.DeleteFunc(slices.Concat(named, e.Unmentioned), func(id string) bool { return id == e.Channel })
+	return strangers
 }

@@ -35,6 +35,8 @@ type Thread struct {
 	Last   EventID   `json:"last,omitzero"`
 	LastAt Instant   `json:"at,omitzero"`
 	Recent []Replier `json:"recent,omitempty"` // newest first
+	// Partial is set once the search for an author to list has given up, so that Recent may lack some.
+	Partial bool `json:"partial,omitzero"`
 }
 
 // Replier is one of a thread's latest distinct authors, with their latest reply.
@@ -53,7 +55,7 @@ type Link struct {
 
 // Add appends a reply to the thread.
 func (t *Thread) Add(reply *Event) {
-	reply.Link = Link{Prev: t.Last.Slot(), Debut: len(t.Recent) < maxRecent && !t.Lists(reply.Author())}
+	reply.Link = Link{Prev: t.Last.Slot(), Debut: !t.Partial && len(t.Recent) < maxRecent && !t.Lists(reply.Author())}
 	t.Count++
 	t.Last, t.LastAt = reply.ID, reply.At
 	t.Recent = slices.DeleteFunc(t.Recent, func(r Replier) bool { return r.Author == reply.Author() })

@@ -59,6 +59,10 @@ func (h *Head) StepsDue(now Instant) (steps []Step) {
 
 // NoteMessage refreshes the idle clock for a message, as the timers ask.
 func (h *Head) NoteMessage(e *Event, now Instant) {
+	if e.Automated {
+		return
+	}
+	h.SpokeInPause = h.SpokeInPause || h.Status == api.Paused && !e.Inbound
 	if e.Inbound || !h.Timers.InboundOnly {
 		h.Timers.LastActivity = new(e.At)
 	}

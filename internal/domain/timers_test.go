@@ -127,13 +127,11 @@ func TestTimeNeverGoesBackwardsInARoom(t *testing.T) {
 func TestAQuotaNeverAllowsMoreInAnHourAndFreesUpAfterIt(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const limit = 5
-		head, now := roomWith(t, api.Timers{}), start
-		trigger := speak(head, true, now)
-		channel, binding := &domain.Channel{Agent: &domain.Agent{AnswersPerHour: limit}}, &domain.Binding{}
+		now, agent, binding := start, &domain.Agent{AnswersPerHour: limit}, &domain.Binding{}
 		var answers []domain.Instant
 		for range 40 {
 			now = now.Add(time.Duration(rapid.IntRange(0, 1500).Draw(t, "wait")) * time.Second)
-			refused, since := head.Obstacle(trigger, channel, binding, now) == api.FailedRateLimited, 2*time.Hour
+			refused, since := !binding.SpendAnswer(agent, now), 2*time.Hour
 			if len(answers) >= limit {
 				since = now.Sub(answers[len(answers)-limit])
 			}
@@ -141,7 +139,7 @@ func TestAQuotaNeverAllowsMoreInAnHourAndFreesUpAfterIt(t *testing.T) {
 				require.Less(t, since, time.Hour+time.Minute)
 			} else {
 				require.GreaterOrEqual(t, since, time.Hour)
-				binding.Answers, answers = binding.Answers.Spend(now), append(answers, now)
+				answers = append(answers, now)
 			}
 		}
 	})

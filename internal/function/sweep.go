@@ -19,10 +19,10 @@ const (
 	sweepGrace = 25 * time.Second
 )
 
-// Sweep does what is due: timers, hooks that are left over, and erasures.
+// Sweep does what is due: timers, bus events that are left over, overdue agents, and erasures.
 // It needs nothing of the schedule's event.
 func Sweep(env *Env) lambda.Handler {
-	svc := env.Service(ops.Config{Bus: env.bus()})
+	svc := env.Service(ops.Config{Bus: env.bus(), MuteMessages: !env.flag("PUBLISH_MESSAGES")})
 	opts := ops.SweepOptions{Grace: sweepGrace}
 	if env.flag("PUNCTUAL_TIMERS") {
 		opts.Lookahead = sweepLookahead
@@ -32,7 +32,8 @@ func Sweep(env *Env) lambda.Handler {
 		return struct{}{}, errors.Join(err, metrics.Write(env.out, time.Now(), lambdacontext.FunctionName,
 			metrics.Metric{Name: "Transitions", Unit: "Count", Value: float64(report.Transitions)},
 			metrics.Metric{Name: "HooksPublished", Unit: "Count", Value: float64(report.Hooks)},
-			metrics.Metric{Name: "HooksUnpublished", Unit: "Count", Value: float64(report.Unpublished)},
+			metrics.Metric{Name: "HooksUnpublished", Unit: "Count", Value: float64(report.Unpublished + report.Unrelayed)},
+			metrics.Metric{Name: "RequestsRepeated", Unit: "Count", Value: float64(report.Repeated)},
 			metrics.Metric{Name: "RoomsErased", Unit: "Count", Value: float64(report.Erased)},
 			metrics.Metric{Name: "SweepFailures", Unit: "Count", Value: float64(report.Failed)},
 			metrics.Metric{Name: "TimerOverdue", Unit: "Seconds", Value: report.Overdue.Seconds()},

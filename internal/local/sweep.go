@@ -33,7 +33,7 @@ func every(ctx context.Context, interval time.Duration, job func(context.Context
 }
 
 func (s *Server) scheduledSweep(ctx context.Context) {
-	if _, err := s.svc.Sweep(ctx, ops.SweepOptions{Grace: sweepGrace, ChoreTime: sweepInterval}); err != nil && ctx.Err() == nil {
+	if _, err := s.svc.Sweep(ctx, ops.SweepOptions{Grace: sweepGrace, Budget: sweepInterval}); err != nil && ctx.Err() == nil {
 		s.log.WarnContext(ctx, "the sweep left work for later", "error", err)
 	}
 }

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -18,19 +19,60 @@ func (sw *sweep) fireTimers(ctx context.Context, horizon domain.Instant) {
 	list := func() ([]store.Owed, bool) {
 		return sw.list(ctx, func(w *work) ([]store.Owed, bool) { return w.DueTimers("", horizon) })
 	}
-	agenda, cut := list()
-	for ; cut; agenda, cut = list() {
-		// Some shards' later entries are missing, but none of the first part. Do that, and look again.
-		if sw.workThrough(ctx, agenda[:store.MostInShard], 0, nil) == 0 || sw.starting.Err() != nil {
+	owed, cut := list()
+	listed := time.Now()
+	for ; cut; owed, cut = list() {
+		// Later entries are missing, but none of the first MostInShard. Do that many, and list again.
+		if sw.workThrough(ctx, &agenda{ahead: owed, left: store.MostInShard}, listed, nil) == 0 || !sw.hasTime(listed) {
 			return
 		}
 	}
 	var missed chan []store.Owed
 	if horizon > sw.began {
 		missed = make(chan []store.Owed, 1)
-		go sw.lookAgain(slices.Clone(agenda), list, missed)
+		go sw.lookAgain(slices.Clone(owed), list, missed)
 	}
-	sw.workThrough(ctx, agenda, horizon, missed)
+	sw.workThrough(ctx, &agenda{ahead: owed, left: math.MaxInt, horizon: horizon}, listed, missed)
+}
+
+// agenda is the rooms that a sweep has yet to look at. Tenants take turns with
+// those that are due, so that one tenant's backlog delays no other's timers.
+type agenda struct {
+	ahead   []store.Owed // not due yet, earliest first
+	due     map[string][]store.Owed
+	tenants []string       // the keys of due, in the order of their turns
+	left    int            // how many more rooms may be taken
+	horizon domain.Instant // a room's next deadline joins the agenda if it is earlier
+}
+
+func (a *agenda) empty() bool { return a.left == 0 || len(a.ahead)+len(a.tenants) == 0 }
+
+func (a *agenda) add(o store.Owed) {
+	at, _ := slices.BinarySearchFunc(a.ahead, o, store.Owed.Compare)
+	a.ahead = slices.Insert(a.ahead, at, o)
+}
+
+// take returns the next room that is due, if there is one.
+func (a *agenda) take(isDue func(domain.Instant) bool) (next store.Owed, ok bool) {
+	if a.due == nil {
+		a.due = map[string][]store.Owed{}
+	}
+	for ; len(a.ahead) > 0 && isDue(a.ahead[0].At); a.ahead = a.ahead[1:] {
+		org := a.ahead[0].Ref.Org
+		if a.due[org] = append(a.due[org], a.ahead[0]); len(a.due[org]) == 1 {
+			a.tenants = append(a.tenants, org)
+		}
+	}
+	if len(a.tenants) == 0 {
+		return next, false
+	}
+	org := a.tenants[0]
+	next, a.due[org], a.tenants = a.due[org][0], a.due[org][1:], a.tenants[1:]
+	if len(a.due[org]) > 0 {
+		a.tenants = append(a.tenants, org)
+	}
+	a.left--
+	return next, true
 }
 
 // lookAgain sends the rooms that the first listing did not have.
@@ -48,51 +90,51 @@ func (sw *sweep) lookAgain(first []store.Owed, list func() ([]store.Owed, bool),
 	missed <- slices.DeleteFunc(later, func(o store.Owed) bool { return known[o.Ref] })
 }
 
-// workThrough looks at the agenda's rooms in order of time, many at once, and
-// returns how many it dealt with. A room's next deadline joins the agenda if it
-// is before the horizon, and so does what comes from missed, unless that is nil.
-func (sw *sweep) workThrough(ctx context.Context, agenda []store.Owed, horizon domain.Instant, missed <-chan []store.Owed) (handled int) {
+// workThrough looks at the agenda's rooms as they fall due, many at once, and returns
+// how many it dealt with. What comes from missed joins the agenda, unless that is nil.
+func (sw *sweep) workThrough(ctx context.Context, a *agenda, listed time.Time, missed <-chan []store.Owed) (handled int) {
 	type outcome struct {
 		next store.Owed
 		ok   bool
 	}
 	outcomes, stop := make(chan outcome), sw.starting.Done()
-	for running := 0; len(agenda) > 0 || running > 0 || missed != nil; {
+	for running := 0; ; {
+		if !sw.hasTime(listed) {
+			a.left = 0
+		}
+		if a.empty() && running == 0 && missed == nil {
+			return handled
+		}
 		var due <-chan time.Time
-		if len(agenda) > 0 && running < timerWorkers && sw.starting.Err() == nil {
-			wait := sw.turnAt(agenda[0].At).Sub(sw.now())
-			if wait < 0 {
-				go func(o store.Owed) {
+		if !a.empty() && running < timerWorkers {
+			now := sw.now()
+			if o, ok := a.take(func(at domain.Instant) bool { return sw.turnAt(at) < now }); ok {
+				go func() {
 					wake, ok := sw.lookAt(ctx, o)
 					outcomes <- outcome{store.Owed{At: wake, Ref: o.Ref}, ok}
-				}(agenda[0])
-				agenda, running = agenda[1:], running+1
+				}()
+				running++
 				continue
 			}
-			due = time.After(wait + time.Microsecond)
+			due = time.After(sw.turnAt(a.ahead[0].At).Sub(now) + time.Microsecond)
 		}
 		select {
 		case <-due:
 		case <-stop:
 			stop = nil
 		case more := <-missed:
-			agenda, missed = append(agenda, more...), nil
-			slices.SortStableFunc(agenda, store.Owed.Compare)
+			a.ahead, missed = append(a.ahead, more...), nil
+			slices.SortStableFunc(a.ahead, store.Owed.Compare)
 		case o := <-outcomes:
 			running--
 			if o.ok {
 				handled++
 			}
-			if o.next.At != 0 && o.next.At < horizon {
-				at, _ := slices.BinarySearchFunc(agenda, o.next, store.Owed.Compare)
-				agenda = slices.Insert(agenda, at, o.next)
+			if o.next.At != 0 && o.next.At < a.horizon {
+				a.add(o.next)
 			}
 		}
-		if sw.starting.Err() != nil {
-			agenda = nil
-		}
 	}
-	return handled
 }
 
 // turnAt returns when this sweep acts on a deadline. Up to three sweeps wait for

@@ -65,7 +65,7 @@ func (w *work) bridgedSince(head *domain.Head, index int64) []*domain.Binding {
 	if head.Bridges == 0 {
 		return nil
 	}
-	ref, bridged := head.Ref, w.BridgedBindings(head, index)
+	ref, bridged := head.Ref, slices.Collect(w.BridgedBindings(head, index))
 	w.Forget(store.HeadKey(ref)) // only a head that is read after them knows of every one that is missing
 	switch head := w.Head(ref); {
 	case head == nil || head.Erasing:
@@ -119,7 +119,11 @@ func (a *announcer) eventStored(r *relayed) error {
 
 func (a *announcer) messageCreated(r *relayed, message *domain.Event) {
 	for _, agent := range message.AddressedTo {
-		a.addAgentEvent(r, api.BusAgentRequested, message, agent, "")
+		if message.Loop {
+			a.addAgentEvent(r, api.BusAgentSkipped, message, agent, api.SkippedLoop)
+		} else {
+			a.addAgentEvent(r, api.BusAgentRequested, message, agent, "")
+		}
 	}
 	if !a.svc.cfg.MuteMessages {
 		a.addMessageEvent(r, api.BusMessageCreated, message, message)
@@ -172,16 +176,20 @@ func (a *announcer) agentFailed(r *relayed) {
 		return
 	}
 	a.ReadBodies(r.Ref, trigger)
-	a.addAgentEvent(r, api.BusAgentFailed, trigger, failure.Agent, failure.Reason)
+	a.addAgentEvent(r, domain.OutcomeType(failure.Reason), trigger, failure.Agent, failure.Reason)
 }
 
 func (a *announcer) addAgentEvent(r *relayed, detailType string, trigger *domain.Event, agent, reason string) {
-	detail := api.AgentDetail{
-		Detail:    a.head.Detail(trigger.ID.String() + "." + detailType + "." + agent),
+	detail := agentDetail(a.head, detailType, trigger, agent, reason)
+	add(r, detailType, detail.Detail, detail)
+}
+
+func agentDetail(head *domain.Head, detailType string, trigger *domain.Event, agent, reason string) api.AgentDetail {
+	return api.AgentDetail{
+		Detail:    head.Detail(trigger.ID.String() + "." + detailType + "." + agent),
 		Index:     trigger.ID.Index(),
-		Event:     trigger.Public(r.Ref.Room),
+		Event:     trigger.Public(head.Room),
 		ChannelID: agent,
 		Reason:    reason,
 	}
-	add(r, detailType, detail.Detail, detail)
 }

@@ -12,22 +12,31 @@ import (
 	"github.com/threadroom/threadroom/internal/store"
 )
 
-// solicit notes on a message which agents should answer it, and holds the room's
-// timers for them. It costs no write of its own: the relay reads the request off the event.
+// solicit notes on a message which agents should answer it, holds the room's timers
+// for them, and has the sweep follow up. The relay reads the requests off the event.
 func (w *work) solicit(head *domain.Head, m *domain.Message, e *domain.Event) []api.Warning {
-	if len(head.Agents) == 0 {
-		return notAttached("addressed_to", m.AddressedTo)
+	strangers := m.AddressedTo
+	if len(head.Agents) > 0 {
+		strangers = head.Solicit(e, m.AddressedTo, w.Directory(head.Org))
 	}
-	agents, strangers := head.Solicits(e, m.AddressedTo, w.Directory(head.Org))
 	used := 0
-	if e.Chain.Depth > 0 && len(agents) > 0 {
+	if e.Chain.Depth > 0 && len(e.AddressedTo) > 0 {
 		used = w.Solicited(head.Ref, e.Chain)
 	}
-	e.AddressedTo = agents[:min(len(agents), domain.MaxChainAnswers-used)]
+	e.AddressedTo = e.AddressedTo[:min(len(e.AddressedTo), domain.MaxChainAnswers-used)]
 	if e.Chain.Depth > 0 && len(e.AddressedTo) > 0 {
 		w.PutSolicited(head.Ref, e.Chain, used+len(e.AddressedTo))
 	}
+	if e.Inbound && !e.Automated {
+		if sender := w.Binding(head.Ref, e.Member); sender != nil && sender.NoteRepeat(e) {
+			w.PutBinding(head, sender)
+		}
+	}
 	head.Hold(e)
+	if len(e.AddressedTo) > 0 && !e.Loop {
+		w.followUp.Triggers, w.followUp.At = append(w.followUp.Triggers, e.ID), e.At.Add(domain.AnswerDeadline)
+		w.PutFollowUp(head.Ref, &w.followUp)
+	}
 	return notAttached("addressed_to", strangers)
 }
 
@@ -58,28 +67,52 @@ func (w *work) answer(sc Scope, head *domain.Head, channel *domain.Channel, m *d
 	if err != nil {
 		return api.Sent{}, err
 	}
-	if !slices.Contains(trigger.AddressedTo, channel.ID) {
+	if !trigger.Requests(channel.ID) {
 		return api.Sent{}, api.Errorf(api.InvalidRequest,
-			"trigger_event_id names an event that did not solicit %q: answer only agent.requested, or leave the field out", channel.ID)
+			"trigger_event_id names an event that asked %q for no answer: answer only agent.requested, or leave the field out", channel.ID)
 	}
 	assignment := w.Assignment(head.Ref, trigger.ID, channel.ID)
 	if !assignment.Answer.IsZero() {
 		return w.duplicate(sc, assignment.Answer)
 	}
-	binding := w.Binding(head.Ref, domain.Member{Channel: channel.ID})
-	if reason := head.Obstacle(trigger, channel, binding, w.now); reason != "" {
+	// An outcome is final, except that an answer can follow a timeout.
+	reason := assignment.Reason
+	if reason == "" || reason == api.FailedTimeout {
+		reason = w.admit(head, trigger, channel.ID, assignment)
+	}
+	if reason != "" {
 		return api.Sent{}, refusal{Trigger: trigger.ID, Agent: channel.ID, Reason: reason}
 	}
-	binding.Answers = binding.Answers.Spend(w.now)
-	w.PutBinding(head, binding)
 	if !assignment.Settled() {
 		head.Release(channel.ID, trigger.ID)
+	}
+	if trigger.Inbound && !channel.IsExternal() && channel.Agent.AnswersAll {
+		w.PutAnswered(head.Ref, channel.ID, trigger)
 	}
 	e.Chain = domain.ChainAfter(trigger)
 	sent, err := w.post(sc, head, m, e)
 	assignment.Answer = e.ID
 	w.PutAssignment(head.Ref, trigger.ID, channel.ID, assignment)
 	return sent, err
+}
+
+// admit returns why an agent may not answer a trigger, or "". It counts each
+// solicitation against the agent's hour once: before a model is called, or else with the answer.
+func (w *work) admit(head *domain.Head, trigger *domain.Event, agent string, assignment domain.Assignment) (reason string) {
+	channel, binding := w.Channel(head.Org, agent), w.attached(head, domain.Member{Channel: agent})
+	if reason := head.Obstacle(trigger, channel, binding); reason != "" {
+		return reason
+	}
+	if !channel.IsExternal() && slices.Contains(trigger.Unmentioned, agent) && w.AnsweredLater(head.Ref, agent, trigger) {
+		return api.SkippedSuperseded
+	}
+	if assignment.Leases == 0 {
+		if !binding.SpendAnswer(channel.Agent, w.now) {
+			return api.FailedRateLimited
+		}
+		w.PutBinding(head, binding)
+	}
+	return ""
 }
 
 // refusal is an answer that cannot be stored. Unlike other errors it has
@@ -97,8 +130,10 @@ func (r refusal) problem() error {
 		return api.Errorf(api.Forbidden, "agent %q has been detached from the room since it was solicited", r.Agent)
 	case api.FailedTriggerDeleted:
 		return api.Errorf(api.EventNotFound, "trigger_event_id names a message that has been deleted")
+	case api.FailedRateLimited:
+		return api.Errorf(api.RateLimited, "agent %q had reached its max_answers_per_hour in this room, so this trigger stays unanswered", r.Agent)
 	default:
-		return api.Errorf(api.RateLimited, "agent %q has reached its max_answers_per_hour in this room", r.Agent)
+		return api.Errorf(api.Forbidden, "agent %q can no longer answer this trigger, whose outcome is %s (%s)", r.Agent, domain.OutcomeType(r.Reason), r.Reason)
 	}
 }
 
@@ -126,7 +161,7 @@ func (s *Service) fail(ctx context.Context, sc Scope, f store.Failure) error {
 func (w *work) stageFailure(head *domain.Head, f store.Failure) {
 	head.Release(f.Agent, f.Trigger)
 	head.Reschedule(w.now)
-	w.PutAssignment(head.Ref, f.Trigger, f.Agent, domain.Assignment{Failed: f.Reason})
+	w.PutAssignment(head.Ref, f.Trigger, f.Agent, domain.Assignment{Reason: f.Reason})
 	w.PutFailure(head.Ref, f)
 	w.PutHead(head)
 }

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/threadroom/threadroom/api"
@@ -42,11 +43,11 @@ func (w *work) attach(sc Scope, a api.Attachment) (*domain.Head, *domain.Binding
 	if err := head.CheckOpen(); err != nil {
 		return nil, nil, err
 	}
-	binding := w.attached(head, member)
-	if binding != nil && binding.ChannelType != channel.Type { // the channel has been given another type
-		head.Detach(binding, w.now)
-		binding = nil
+	var spelling string
+	if a.ParticipantID != nil {
+		spelling = *a.ParticipantID
 	}
+	binding := w.refreshBinding(head, channel, w.attached(head, member), member, spelling)
 	if binding == nil {
 		binding = w.bind(head, member, channel.Type)
 	}
@@ -77,38 +78,42 @@ func possibleMembers(channel string, participant *string) (members []domain.Memb
 
 func (w *work) bind(head *domain.Head, member domain.Member, channelType string) *domain.Binding {
 	binding := &domain.Binding{Member: member, ID: w.svc.store.Token(9), ChannelType: channelType, AttachedAt: w.now, Since: head.Next}
-	head.Bridges.Add(binding)
+	head.Attach(binding)
 	w.PutBinding(head, binding)
 	return binding
 }
 
-// Detach removes one binding, and ends the sockets that were opened under it.
+// Detach removes a member's binding, and ends the sockets that were opened under it.
 func (s *Service) Detach(ctx context.Context, sc Scope, channelID string, participantID *string) error {
 	if err := checkMember(channelID, participantID); err != nil {
 		return err
 	}
-	var live bool
-	member, err := writing(ctx, s, sc, func(w *work) (domain.Member, error) {
+	withSockets, err := writing(ctx, s, sc, func(w *work) (withSockets []store.Key, _ error) {
 		w.wantMember(sc.ref(), channelID, participantID)
 		head, err := w.open(sc)
 		if err != nil {
-			return domain.Member{}, err
+			return nil, err
 		}
-		binding := w.findBinding(sc.ref(), channelID, participantID)
-		if binding == nil {
-			return domain.Member{}, noBinding(channelID, participantID)
+		bindings := w.findBindings(sc.ref(), channelID, participantID)
+		if len(bindings) == 0 {
+			return nil, noBinding(channelID, participantID)
 		}
-		head.Detach(binding, w.now)
-		w.DeleteBinding(head, binding)
+		for _, binding := range bindings {
+			head.Detach(binding, w.now)
+			w.DeleteBinding(head, binding)
+			if head.Live && participantID != nil {
+				withSockets = append(withSockets, store.BindingKey(sc.ref(), binding.Member))
+			}
+		}
 		w.PutHead(head)
-		if live = head.Live && participantID != nil; live {
-			w.Unseat(store.BindingKey(sc.ref(), binding.Member))
+		if len(withSockets) > 0 {
+			w.Unseat(withSockets[0])
 		}
-		return binding.Member, nil
+		return withSockets, nil
 	})
-	if err == nil && live {
-		// For a socket that opened meanwhile. If this fails, the relay sees to it.
-		_ = s.unseat(ctx, store.BindingKey(sc.ref(), member))
+	for _, binding := range withSockets {
+		// For sockets that did not fit the commit, or opened meanwhile. If this fails, the relay sees to it.
+		_ = s.unseat(ctx, binding)
 	}
 	return err
 }
@@ -129,15 +134,17 @@ func checkMember(channelID string, participantID *string) error {
 	return domain.CheckSender("participant_id", *participantID)
 }
 
-// findBinding goes by each binding's own channel type, since the channel may be gone.
-func (w *work) findBinding(ref domain.Ref, channel string, participant *string) *domain.Binding {
+// findBindings goes by each binding's own channel type, since the channel may be
+// gone. One person can have several bindings, under their former addresses.
+func (w *work) findBindings(ref domain.Ref, channel string, participant *string) (found []*domain.Binding) {
 	for _, member := range possibleMembers(channel, participant) {
 		b := w.Binding(ref, member)
-		if b != nil && (participant == nil || domain.Address(b.ChannelType, *participant) == b.Participant) {
-			return b
+		if b != nil && (participant == nil || b.Participant == domain.Address(b.ChannelType, *participant) ||
+			slices.Contains(domain.FormerAddresses(b.ChannelType, *participant), b.Participant)) {
+			found = append(found, b)
 		}
 	}
-	return nil
+	return found
 }
 
 func noBinding(channel string, participant *string) error {

@@ -51,12 +51,13 @@ func TestRoutingTakesOneMoreRoundTrip(t *testing.T) {
 	})
 }
 
-func TestSolicitingAnAgentCostsNothingMore(t *testing.T) {
+func TestSolicitingAgentsCostsOneFollowUp(t *testing.T) {
 	metered(t, func(r *rig) {
 		r.channel("bot", api.ChannelSpec{Type: "ai", Agent: &api.Agent{Provider: api.ProviderEcho, RespondTo: api.RespondToAll}})
 		ok(r.Attach(r.ctx, r.room, api.Attachment{ChannelID: "bot"}))
 		r.say("ann", "first", "")
-		r.requireCost(2, 4, func() { require.Equal(r.t, []string{"bot"}, ok(r.try(message("ann", "help", ""))).Event.AddressedTo) })
+		r.requireCost(2, 4+3, func() { require.Equal(r.t, []string{"bot"}, ok(r.try(message("ann", "help", ""))).Event.AddressedTo) })
+		r.requireCost(2, 4+3+2, func() { r.say("ann", "a longer text is noted, in case it is repeated", "") })
 	})
 }
 
@@ -212,7 +213,7 @@ func TestALargeErasureIsSpreadOverSweepsThatMustBeShort(t *testing.T) {
 		r.fill(500, "hello", "")
 		require.NoError(r.t, r.DeleteRoom(r.ctx, r.room, true))
 		sweeps := 1
-		for ; ok(r.Sweep(r.ctx, ops.SweepOptions{ChoreTime: 10 * time.Microsecond})).Erased == 0; sweeps++ {
+		for ; ok(r.Sweep(r.ctx, ops.SweepOptions{Budget: 10 * time.Microsecond})).Erased == 0; sweeps++ {
 			require.Less(r.t, sweeps, 20)
 		}
 		require.Greater(r.t, sweeps, 2)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/store"
@@ -17,31 +16,34 @@ func (sw *sweep) listChores(ctx context.Context) (chores []store.Owed, cut bool)
 	return sw.list(ctx, func(w *work) ([]store.Owed, bool) { return w.DueChores(sw.graceLine()) })
 }
 
-// timeForChores reports whether another may begin.
-func (sw *sweep) timeForChores() bool {
-	return sw.starting.Err() == nil && (sw.opts.ChoreTime == 0 || time.Since(sw.clock) < sw.opts.ChoreTime)
-}
-
-// doChores publishes the hooks that were left over, and erases deleted rooms.
-// Neither waits for the other, so a bus that is down delays no erasure.
+// doChores runs each kind of chore beside the others, so that a bus that is down delays no erasure.
 func (sw *sweep) doChores(ctx context.Context, chores []store.Owed, cut bool) {
+	kinds := map[store.Chore]struct {
+		workers int
+		do      func(store.Owed)
+	}{
+		store.PublishHook:   {publishers, func(o store.Owed) { sw.republish(ctx, o.Key, sw.hasTime(sw.clock)) }},
+		store.RelayDeferred: {4, func(o store.Owed) { sw.relayAgain(ctx, o.Key) }},
+		store.CheckOutcomes: {16, func(o store.Owed) { sw.checkOutcomes(ctx, o) }},
+		store.EraseRoom:     {16, func(o store.Owed) { sw.erase(ctx, o.Ref) }},
+	}
 	for {
-		before := sw.snapshot()
-		hooks := slices.DeleteFunc(slices.Clone(chores), func(o store.Owed) bool { return !o.IsHook() })
-		rooms := slices.DeleteFunc(chores, store.Owed.IsHook)
-		var erasing sync.WaitGroup
-		erasing.Go(func() { inParallel(len(rooms), 16, func(i int) { sw.erase(ctx, rooms[i].Ref) }) })
-		inParallel(len(hooks), publishers, func(i int) { sw.republish(ctx, hooks[i].Key) })
-		erasing.Wait()
-		if after := sw.snapshot(); !cut || !sw.timeForChores() || after.Hooks+after.Erased == before.Hooks+before.Erased {
+		before := sw.choresDone()
+		var all sync.WaitGroup
+		for chore, kind := range kinds {
+			owed := slices.DeleteFunc(slices.Clone(chores), func(o store.Owed) bool { return o.Chore() != chore })
+			all.Go(func() { inParallel(len(owed), kind.workers, func(i int) { kind.do(owed[i]) }) })
+		}
+		all.Wait()
+		if !cut || !sw.hasTime(sw.clock) || sw.choresDone() == before {
 			return
 		}
 		chores, cut = sw.listChores(ctx)
 	}
 }
 
-func (sw *sweep) republish(ctx context.Context, key store.Key) {
-	if !sw.timeForChores() {
+func (sw *sweep) republish(ctx context.Context, key store.Key, hasTime bool) {
+	if !hasTime {
 		sw.count(func(r *SweepReport) { r.Unpublished++ })
 		return
 	}
@@ -51,13 +53,42 @@ func (sw *sweep) republish(ctx context.Context, key store.Key) {
 	}
 }
 
+func (sw *sweep) relayAgain(ctx context.Context, key store.Key) {
+	if !sw.hasTime(sw.clock) {
+		return
+	}
+	left, err := sw.relayDeferred(ctx, key)
+	if !sw.failed(ctx, domain.Ref{}, err) {
+		sw.count(func(r *SweepReport) {
+			if r.Unrelayed += left; left == 0 {
+				sw.done++
+			}
+		})
+	}
+}
+
+func (sw *sweep) checkOutcomes(ctx context.Context, o store.Owed) {
+	for more := true; more && sw.hasTime(sw.clock); {
+		step, err := sw.followUp(ctx, o.Ref, o.Key)
+		if sw.failed(ctx, o.Ref, err) {
+			return
+		}
+		if len(step.requests) > 0 && sw.cfg.Bus != nil {
+			// What the bus refuses now is published again at the next follow-up.
+			sw.cfg.Bus.Publish(ctx, step.requests)
+		}
+		sw.count(func(r *SweepReport) { r.Repeated, sw.done = r.Repeated+len(step.requests), sw.done+1 })
+		more = step.more
+	}
+}
+
 func (sw *sweep) erase(ctx context.Context, ref domain.Ref) {
-	for more := true; more && sw.timeForChores(); {
+	for more := true; more && sw.hasTime(sw.clock); {
 		step, err := sw.eraseSome(ctx, ref, sw.graceLine())
 		if sw.failed(ctx, ref, err) {
 			return
 		}
-		sw.count(func(r *SweepReport) { r.Erased += len(step.hooks) })
+		sw.count(func(r *SweepReport) { r.Erased, sw.done = r.Erased+len(step.hooks), sw.done+len(step.hooks) })
 		sw.queue(step.hooks)
 		more = step.more
 	}

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/threadroom/threadroom/api"
@@ -11,6 +12,9 @@ import (
 // Edit replaces a message's content.
 func (s *Service) Edit(ctx context.Context, sc Scope, id string, in api.Edit) (api.Event, error) {
 	content, err := domain.NewContent(in.Content)
+	if err == nil {
+		err = sc.checkContent(content)
+	}
 	if err != nil {
 		return api.Event{}, err
 	}
@@ -29,8 +33,7 @@ func (s *Service) Edit(ctx context.Context, sc Scope, id string, in api.Edit) (a
 		if e.Body == nil {
 			return api.Event{}, store.ErrTorn
 		}
-		e.Body.Content = content
-		if err := e.Body.CheckSize(); err != nil {
+		if err := cmp.Or(e.Edit(content, in.IfVersion), w.spendWrite(sc)); err != nil {
 			return api.Event{}, err
 		}
 		e.EditedAt = w.logChange(head, api.EditEvent, e)
@@ -41,22 +44,27 @@ func (s *Service) Edit(ctx context.Context, sc Scope, id string, in api.Edit) (a
 
 // Delete erases what a message says, and leaves a tombstone at its index.
 func (s *Service) Delete(ctx context.Context, sc Scope, id string) (api.Event, error) {
-	var search vacancySearch
 	return writing(ctx, s, sc, func(w *work) (api.Event, error) {
 		head, e, err := w.openMessage(sc, id)
 		if err != nil {
 			return api.Event{}, err
 		}
 		if e.Deleted() {
+			if e.Erase() { // an old tombstone can still hold its sender's name
+				w.PutEvent(sc.ref(), e)
+			}
 			w.Confirm(store.HeadKey(sc.ref()), store.EventKey(sc.ref(), e.ID.Root().Slot()))
 			return sc.show(e), nil
 		}
+		if err := w.spendWrite(sc); err != nil {
+			return api.Event{}, err
+		}
 		if e.ID.IsReply() {
-			if err := w.unthread(sc.ref(), e, &search); err != nil {
+			if err := w.unthread(sc.ref(), e); err != nil {
 				return api.Event{}, err
 			}
 		}
-		e.Body = nil
+		e.Erase()
 		e.DeletedAt = w.logChange(head, api.DeleteEvent, e)
 		w.PutEvent(sc.ref(), e)
 		return sc.show(e), nil

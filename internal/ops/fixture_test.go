@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -77,6 +78,32 @@ func textMessage(text, key string) api.Inbound {
 	return api.Inbound{Message: m}
 }
 
+func decodeJSON(text []byte) (value any) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	ok(0, decoder.Decode(&value))
+	return value
+}
+
+// requireContains requires two JSON values to be equal, but for fields that the API has gained since.
+func requireContains(t *testing.T, path string, want, got any) {
+	require.IsType(t, want, got, path)
+	switch want := want.(type) {
+	case map[string]any:
+		for name, value := range want {
+			require.Contains(t, got, name, path)
+			requireContains(t, path+"."+name, value, got.(map[string]any)[name])
+		}
+	case []any:
+		require.Len(t, got, len(want), path)
+		for i, value := range want {
+			requireContains(t, fmt.Sprint(path, "[", i, "]"), value, got.([]any)[i])
+		}
+	default:
+		require.Equal(t, want, got, path)
+	}
+}
+
 func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 	folders := ok(filepath.Glob("testdata/format-*"))
 	require.NotEmpty(t, folders)
@@ -86,7 +113,7 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, dataFile), ok(io.ReadAll(packed)), 0o600))
 		r, file := openFolder(t, dir, &now)
 
-		require.Equal(t, string(ok(os.ReadFile(filepath.Join(folder, contentFile)))), string(r.contents()))
+		requireContains(t, "", decodeJSON(ok(os.ReadFile(filepath.Join(folder, contentFile)))), decodeJSON(r.contents()))
 		r.requireSound()
 
 		// What the API does not show must still work: keys, routes, assignments, quotas, sockets, and all that is due.

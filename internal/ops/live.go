@@ -85,10 +85,14 @@ func (s *Service) Resolve(ctx context.Context, connectionID string) (Scope, erro
 // Say stores an inbound message from the participant of a Scope that came from Resolve.
 func (s *Service) Say(ctx context.Context, sc Scope, in api.Message) (api.Sent, error) {
 	in.ChannelID, in.SenderID = sc.seat.Channel, &sc.seat.Participant
-	m, err := domain.NewInbound(in)
+	m, err := domain.NewInbound(api.Inbound{Message: in, RoomID: &sc.Room})
+	if err == nil {
+		err = sc.checkContent(m.Body.Content)
+	}
 	if err != nil {
 		return api.Sent{}, err
 	}
+	m.Seated = true
 	return s.send(ctx, sc, m)
 }
 

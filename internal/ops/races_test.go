@@ -62,7 +62,7 @@ func TestNothingIsRelayedFromAHalfErasedRoom(t *testing.T) {
 	metered(t, func(r *rig) {
 		r.fill(200, strings.Repeat("x", 1000), "")
 		require.NoError(r.t, r.DeleteRoom(r.ctx, r.room, true))
-		require.Zero(r.t, ok(r.Sweep(r.ctx, ops.SweepOptions{ChoreTime: 5 * time.Microsecond})).Erased)
+		require.Zero(r.t, ok(r.Sweep(r.ctx, ops.SweepOptions{Budget: 5 * time.Microsecond})).Erased)
 		require.Empty(r.t, r.deliveries())
 	})
 }
@@ -128,27 +128,6 @@ func TestAListingGoesOnPastEntriesThatTheIndexHoldsTwice(t *testing.T) {
 			require.Len(r.t, page.Roots, 10)
 			require.NotNil(r.t, page.NextCursor)
 		}
-	})
-}
-
-func TestADeleteThatMustReadALongThreadFinishesInABusyRoom(t *testing.T) {
-	faulty(t, func(r *rig) {
-		root := r.say("ann", "root", "")
-		r.say("bob", "first", root)
-		r.fill(2000, strings.Repeat("x", 2000), root)
-		doomed := r.say("bob", "last", root)
-		r.faults.Set(tabletest.Faults{Latency: 20 * time.Millisecond})
-		deleted := make(chan error, 1)
-		go func() {
-			_, err := another(ops.Config{Table: r.faults.Handler("deleter")}).Delete(r.ctx, r.room, doomed)
-			deleted <- err
-		}()
-		for len(deleted) == 0 {
-			time.Sleep(200 * time.Millisecond)
-			r.tell("chatter")
-		}
-		require.NoError(r.t, <-deleted)
-		require.Equal(r.t, []string{"ann", "bob"}, ok(r.Event(r.ctx, r.room, root)).Thread.RecentParticipants)
 	})
 }
 

@@ -12,6 +12,20 @@ func (w *work) wantReceipt(org, key string) {
 	}
 }
 
+// keyOf returns the digest of a message's idempotency key, or "". A key that was
+// first used under one of the sender's former addresses keeps that digest.
+func (w *work) keyOf(org string, channel *domain.Channel, m *domain.Message, participant, namedRoom string) string {
+	if m.Key == "" {
+		return ""
+	}
+	for _, former := range domain.FormerMembers(channel, m.Sender) {
+		if key := m.KeyFor(former.Participant, namedRoom); w.Receipt(org, key) != nil {
+			return key
+		}
+	}
+	return m.KeyFor(participant, namedRoom)
+}
+
 // rereadReceipt is for a send that is about to be refused, and so will commit
 // nothing that could show its read to be stale: its first try may have been
 // stored, and the room closed, between the reads of the key and of the head.

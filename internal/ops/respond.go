@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +18,8 @@ const (
 	AnswerTimeout = 90 * time.Second
 	// leaseTime outlasts a responder, and ends before Lambda's second retry of one that crashed.
 	leaseTime = AnswerTimeout + time.Minute
+	// maxLeases ends a request whose responders keep crashing, each after a call to the model.
+	maxLeases = 5
 )
 
 // ErrLeased means that another responder is at work on the request. It is an
@@ -91,21 +92,25 @@ func (s *Service) lease(ctx context.Context, request api.AgentDetail) (*job, err
 	return writing(ctx, s, sc, func(w *work) (*job, error) {
 		w.wantAssignment(sc.ref(), domain.ParseEventID(request.Event.ID), agent)
 		head, trigger, err := w.openEvent(sc, "event.id", request.Event.ID)
-		if err != nil || !slices.Contains(trigger.AddressedTo, agent) {
+		if err != nil || !trigger.Requests(agent) {
 			return nil, err
 		}
 		channel, assignment := w.Channel(sc.Org, agent), w.Assignment(sc.ref(), trigger.ID, agent)
-		if assignment.Settled() || channel != nil && channel.Agent != nil && channel.Agent.Provider == api.ProviderExternal {
+		if assignment.Settled() || channel.IsExternal() {
 			return nil, nil
 		}
 		if w.now < assignment.LeasedUntil {
 			return nil, ErrLeased
 		}
-		if reason := head.Obstacle(trigger, channel, w.Binding(sc.ref(), domain.Member{Channel: agent}), w.now); reason != "" {
+		reason := w.admit(head, trigger, agent, assignment)
+		if reason == "" && assignment.Leases >= maxLeases {
+			reason = api.FailedProvider
+		}
+		if reason != "" {
 			w.stageFailure(head, store.Failure{Trigger: trigger.ID, Agent: agent, Reason: reason})
 			return nil, nil
 		}
-		lease := domain.Assignment{LeasedUntil: w.now.Add(leaseTime)}
+		lease := domain.Assignment{LeasedUntil: w.now.Add(leaseTime), Leases: assignment.Leases + 1}
 		w.PutAssignment(sc.ref(), trigger.ID, agent, lease)
 		w.Check(store.HeadKey(sc.ref())) // nothing may be added to a room that is being erased
 		return &job{sc, head.Incarnation, trigger.ID, channel, w.prompt(sc.ref(), channel, trigger), lease}, nil
@@ -117,7 +122,7 @@ func (s *Service) giveUpLease(ctx context.Context, j *job) error {
 	return changing(ctx, s, j.sc, func(w *work) error {
 		ref := j.sc.ref()
 		if assignment := w.Assignment(ref, j.trigger, j.channel.ID); assignment == j.lease {
-			w.PutAssignment(ref, j.trigger, j.channel.ID, domain.Assignment{})
+			w.PutAssignment(ref, j.trigger, j.channel.ID, domain.Assignment{Leases: assignment.Leases})
 		}
 		return nil
 	})

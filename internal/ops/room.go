@@ -91,15 +91,16 @@ func (s *Service) Rooms(ctx context.Context, org string, q api.RoomQuery) (api.R
 		return api.RoomPage{}, err
 	}
 	return run(ctx, s, func(w *work) (api.RoomPage, error) {
-		var member *domain.Member
+		var members []domain.Member
 		if q.ChannelID != "" {
 			channel, err := w.needChannel(org, q.ChannelID)
 			if err != nil {
 				return api.RoomPage{}, err
 			}
-			member = &domain.Member{Channel: channel.ID, Participant: domain.Address(channel.Type, q.ParticipantID)}
+			members = append(domain.FormerMembers(channel, q.ParticipantID),
+				domain.Member{Channel: channel.ID, Participant: domain.Address(channel.Type, q.ParticipantID)})
 		}
-		heads, next, err := w.Rooms(org, member, status, q.PageQuery)
+		heads, next, err := w.Rooms(org, members, status, q.PageQuery)
 		page := api.RoomPage{Rooms: []api.Room{}, NextCursor: next}
 		for _, head := range heads {
 			page.Rooms = append(page.Rooms, w.room(head))

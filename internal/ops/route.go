@@ -29,24 +29,27 @@ func (s *Service) route(ctx context.Context, org string, m *domain.Message) (api
 		if sent, err := w.repeat(Scope{Org: org}, m, e.Key); sent.Duplicate || err != nil {
 			return sent, err
 		}
-		owners := []domain.Member{e.Member}
+		owners := append([]domain.Member{e.Member}, domain.FormerMembers(channel, m.Sender)...)
 		if channel.AllowsGroups() {
 			owners = []domain.Member{group, e.Member}
 		}
+		var previous *domain.Head
 		for _, owner := range owners {
 			current, err := w.currentRoom(org, owner, m, e)
 			switch {
 			case err != nil:
 				return api.Sent{}, err
 			case current == nil:
-				continue
-			case !current.Routable():
-				return w.startRoom(org, channel, owner, current, m, e)
+			case current.Routable() && (!channel.AvoidsCompany() || !w.inCompany(current)):
+				w.join(current, channel, m, e.Member)
+				return w.post(scopeOf(current.Ref), current, m, e)
+			case owner == group:
+				return w.startRoom(org, channel, group, current, m, e)
+			case previous == nil:
+				previous = current
 			}
-			w.join(current, e)
-			return w.post(scopeOf(current.Ref), current, m, e)
 		}
-		return w.startRoom(org, channel, e.Member, nil, m, e)
+		return w.startRoom(org, channel, e.Member, previous, m, e)
 	})
 }
 
@@ -62,6 +65,9 @@ func (w *work) currentRoom(org string, owner domain.Member, m *domain.Message, e
 		return nil, err
 	}
 	w.Want(store.BindingKey(ref, owner), store.BindingKey(ref, e.Member))
+	for _, former := range domain.FormerAddresses(e.ChannelType, m.Sender) {
+		w.Want(store.BindingKey(ref, domain.Member{Channel: m.Channel, Participant: former}))
+	}
 	w.WantEvent(ref, domain.ParseEventID(m.Parent))
 	head := w.follow(org, *route)
 	if head != nil && w.attached(head, owner) == nil {
@@ -80,7 +86,7 @@ func (w *work) startRoom(org string, channel *domain.Channel, owner domain.Membe
 	var warnings []api.Warning
 	if previous != nil {
 		head.Previous = previous.Room
-		if previous.Open() {
+		if previous.Open() && !previous.Routable() {
 			warnings = append(warnings, api.Warning{Code: api.WarnPreviousRoomPaused, Message: fmt.Sprintf(
 				"room %q is paused, so this message starts a new room; resume_on_message would have continued it", previous.Room)})
 		}
@@ -94,7 +100,7 @@ func (w *work) startRoom(org string, channel *domain.Channel, owner domain.Membe
 	}
 	w.bind(head, owner, channel.Type)
 	w.PutRoute(head, owner)
-	w.join(head, e)
+	w.join(head, channel, m, e.Member)
 	sent, err := w.post(scopeOf(head.Ref), head, m, e)
 	sent.RoomCreated = true
 	sent.Warnings = append(append(sent.Warnings, warnings...), notAttached("default_agents", strangers)...)

@@ -56,6 +56,9 @@ func writing[T any](ctx context.Context, s *Service, sc Scope, try func(*work) (
 		if err := w.takeTurn(sc.ref()); err != nil {
 			return none, err
 		}
+		if sc.seat != nil {
+			w.Want(store.ChannelKey(sc.Org, sc.seat.Channel), store.WritesKey(sc.Org, sc.seat.Member))
+		}
 		return try(w)
 	})
 }
@@ -76,6 +79,31 @@ func (w *work) open(sc Scope) (*domain.Head, error) {
 		return nil, api.Errorf(api.Forbidden, "this participant has been detached from the room")
 	}
 	return head, nil
+}
+
+// checkContent refuses content that the scope may not send.
+func (sc Scope) checkContent(content *api.Content) error {
+	if sc.seat == nil {
+		return nil
+	}
+	return domain.CheckSocketContent("content", content)
+}
+
+// spendWrite holds a socket's participant to their channel's max_writes_per_minute.
+func (w *work) spendWrite(sc Scope) error {
+	if sc.seat == nil {
+		return nil
+	}
+	limit := w.Channel(sc.Org, sc.seat.Channel).WriteLimit()
+	if limit == 0 {
+		return nil
+	}
+	writes := w.Writes(sc.Org, sc.seat.Member)
+	if err := writes.SpendWrite(limit, w.now); err != nil {
+		return err
+	}
+	w.PutWrites(sc.Org, sc.seat.Member, writes, w.now)
+	return nil
 }
 
 // openEvent returns the head of the scope's room, and one of its events.

@@ -12,7 +12,7 @@ import (
 
 // Inbound stores a participant's message: in the room that it names, or else where routing puts it.
 func (s *Service) Inbound(ctx context.Context, org string, in api.Inbound) (api.Sent, error) {
-	m, err := domain.NewInbound(in.Message)
+	m, err := domain.NewInbound(in)
 	if err != nil {
 		return api.Sent{}, err
 	}
@@ -122,8 +122,11 @@ func (w *work) sendTo(sc Scope, head *domain.Head, m *domain.Message) (api.Sent,
 	if err := head.CheckOpen(); err != nil {
 		return api.Sent{}, err
 	}
-	if m.Inbound && w.join(head, e) {
-		w.PutRoute(head, e.Member)
+	if err := w.spendWrite(sc); err != nil {
+		return api.Sent{}, err
+	}
+	if m.Inbound && !m.Seated {
+		w.join(head, channel, m, e.Member)
 	}
 	return w.post(sc, head, m, e)
 }
@@ -138,22 +141,13 @@ func (w *work) draft(org string, m *domain.Message, namedRoom string) (*domain.C
 		return nil, nil, api.Errorf(api.InvalidRequest, "channel_id %q is an agent, which writes with POST /v1/rooms/{id}/events", channel.ID)
 	}
 	e := m.Event(channel)
-	e.Key = m.KeyFor(e.Participant, namedRoom)
+	e.Key = w.keyOf(org, channel, m, e.Participant, namedRoom)
 	return channel, e, nil
-}
-
-// join attaches the sender of an inbound message, and reports whether they are new to the room.
-func (w *work) join(head *domain.Head, e *domain.Event) bool {
-	if w.Binding(head.Ref, e.Member) != nil {
-		return false
-	}
-	w.bind(head, e.Member, e.ChannelType)
-	return true
 }
 
 // post stages a message in an open room. Every message of every entry point comes through here.
 func (w *work) post(sc Scope, head *domain.Head, m *domain.Message, e *domain.Event) (api.Sent, error) {
-	if e.Inbound && head.ResumesOnMessage() {
+	if head.ResumedBy(m) {
 		head.RestartClock(w.now)
 		if err := w.advance(head, domain.Resuming(api.ReasonMessage)); err != nil {
 			return api.Sent{}, err

@@ -127,30 +127,41 @@ func (st *stream) frame(text, state string) []byte {
 	return encoded
 }
 
+// audience is who hears a stream now, and why its answer can no longer be stored, if so.
+type audience struct {
+	listeners []string
+	obstacle  string
+}
+
 // send looks the listeners up afresh, so that one who has been detached hears no more.
 func (st *stream) send(ctx context.Context, frames [][]byte) {
 	if len(frames) == 0 {
 		return
 	}
-	ref, agent := st.job.sc.ref(), st.job.channel.ID
 	lookup, cancel := context.WithTimeout(ctx, relayPatience)
 	defer cancel()
-	// After an error these frames are missed, as frames may be.
-	listeners, _ := reading(lookup, st.svc, st.job.sc, func(w *work) (ids []string, _ error) {
-		head := w.Head(ref)
-		switch {
-		case !head.Exists() || head.Incarnation != st.job.incarnation:
-			st.abort(refusal(st.job.failure(api.FailedRoomClosed)))
-			return nil, nil
-		case !head.Open():
-			st.abort(refusal(st.job.failure(api.FailedRoomClosed)))
-		case !slices.Contains(head.Agents, agent):
-			st.abort(refusal(st.job.failure(api.FailedDetached)))
-		}
-		if head.Live {
-			ids = w.Listeners(ref)
-		}
-		return ids, nil
-	})
-	st.svc.broadcast(ctx, listeners, frames)
+	now, err := reading(lookup, st.svc, st.job.sc, st.readAudience)
+	if err != nil {
+		return // frames may be missed, and the answer goes on
+	}
+	if now.obstacle != "" {
+		st.abort(refusal(st.job.failure(now.obstacle)))
+	}
+	st.svc.broadcast(ctx, now.listeners, frames)
+}
+
+func (st *stream) readAudience(w *work) (now audience, _ error) {
+	head := w.Head(st.job.sc.ref())
+	switch {
+	case !head.Exists() || head.Incarnation != st.job.incarnation:
+		return audience{obstacle: api.FailedRoomClosed}, nil
+	case !head.Open():
+		now.obstacle = api.FailedRoomClosed
+	case !slices.Contains(head.Agents, st.job.channel.ID):
+		now.obstacle = api.FailedDetached
+	}
+	if head.Live {
+		now.listeners = w.Listeners(head.Ref)
+	}
+	return now, nil
 }

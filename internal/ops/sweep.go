@@ -19,9 +19,9 @@ type SweepOptions struct {
 	// Grace leaves younger hooks to whoever committed them, and lets the last
 	// writes to a deleted room land before it is erased.
 	Grace time.Duration
-	// ChoreTime, if set, is how long the sweep goes on with hooks and erasures,
-	// for a caller whose next sweep waits for this one.
-	ChoreTime time.Duration
+	// Budget, if set, is how long the sweep goes on beginning new work. It is for a caller
+	// whose next sweep waits for this one, and with it all that falls due meanwhile.
+	Budget time.Duration
 }
 
 // SweepReport says what a sweep did.
@@ -29,6 +29,8 @@ type SweepReport struct {
 	Transitions int           // rooms whose status changed
 	Hooks       int           // hooks published
 	Unpublished int           // hooks that the bus did not take
+	Unrelayed   int           // deferred changes that failed again
+	Repeated    int           // requests to built-in agents that were published again
 	Erased      int           // rooms erased to the end
 	Failed      int           // rooms and hooks that could not be read or written
 	Overdue     time.Duration // how late the latest timer was
@@ -55,13 +57,14 @@ type sweep struct {
 	mu     sync.Mutex
 	report SweepReport
 	err    error
+	done   int // chores that need no further sweep
 	// deferred names the hooks that found the outbox full. The table has them.
 	deferred []string
 }
 
-// Sweep does all that is owed, for all tenants: it applies timers, publishes the
-// hooks that were left over, and erases deleted rooms. Sweeps can overlap. The
-// report is valid even with an error, which says that some of the work failed.
+// Sweep does all that is owed, for all tenants: it applies timers, publishes what
+// was left over, follows up on agents, and erases deleted rooms. Sweeps can overlap.
+// The report is valid even with an error, which says that some of the work failed.
 func (s *Service) Sweep(ctx context.Context, opts SweepOptions) (SweepReport, error) {
 	sw := &sweep{Service: s, opts: opts, starting: ctx, began: s.now(), clock: time.Now(), outbox: make(chan store.Hook, 1000)}
 	if deadline, ok := ctx.Deadline(); ok {
@@ -78,7 +81,7 @@ func (s *Service) Sweep(ctx context.Context, opts SweepOptions) (SweepReport, er
 	working.Go(func() { sw.doChores(ctx, chores, cut) })
 	sw.fireTimers(ctx, sw.began.Add(opts.Lookahead))
 	working.Wait()
-	inParallel(len(sw.deferred), publishers, func(i int) { sw.republish(ctx, store.HookKey(sw.deferred[i])) })
+	inParallel(len(sw.deferred), publishers, func(i int) { sw.republish(ctx, store.HookKey(sw.deferred[i]), sw.starting.Err() == nil) })
 	close(sw.outbox)
 	publishing.Wait()
 	if sw.err != nil {
@@ -109,10 +112,15 @@ func (sw *sweep) failed(ctx context.Context, ref domain.Ref, err error) bool {
 	return true
 }
 
-func (sw *sweep) snapshot() SweepReport {
+func (sw *sweep) choresDone() int {
 	sw.mu.Lock()
 	defer sw.mu.Unlock()
-	return sw.report
+	return sw.done
+}
+
+// hasTime reports whether a part of the sweep that began at a time may take up more work.
+func (sw *sweep) hasTime(since time.Time) bool {
+	return sw.starting.Err() == nil && (sw.opts.Budget == 0 || time.Since(since) < sw.opts.Budget)
 }
 
 func (sw *sweep) list(ctx context.Context, query func(*work) ([]store.Owed, bool)) (owed []store.Owed, cut bool) {
@@ -141,7 +149,10 @@ func (sw *sweep) publish(ctx context.Context) {
 			}
 		}
 		left := sw.publishHooks(ctx, hooks)
-		sw.count(func(r *SweepReport) { r.Hooks, r.Unpublished = r.Hooks+len(hooks)-left, r.Unpublished+left })
+		sw.count(func(r *SweepReport) {
+			r.Hooks, r.Unpublished = r.Hooks+len(hooks)-left, r.Unpublished+left
+			sw.done += len(hooks) - left
+		})
 	}
 }
 

@@ -17,11 +17,12 @@ const patience = 20 * time.Second
 // work is one try of an operation: it reads, decides with one now, and stages writes.
 type work struct {
 	*store.Tx
-	svc     *Service
-	ctx     context.Context
-	now     domain.Instant
-	hooks   []store.Hook
-	release func()
+	svc      *Service
+	ctx      context.Context
+	now      domain.Instant
+	hooks    []store.Hook
+	followUp store.FollowUp // of the solicitations that this try has staged
+	release  func()
 }
 
 // run tries an operation until its writes are committed, then publishes its hooks.
@@ -44,7 +45,7 @@ func commit[T any](ctx context.Context, s *Service, try func(*work) (T, error)) 
 	w := &work{svc: s, ctx: ctx}
 	defer w.giveWay()
 	err := s.store.Do(ctx, func(tx *store.Tx) (err error) {
-		w.Tx, w.now, w.hooks = tx, s.now(), nil
+		w.Tx, w.now, w.hooks, w.followUp = tx, s.now(), nil, store.FollowUp{}
 		tx.AfterTry(w.giveWay)
 		result, err = try(w)
 		return err

@@ -1,6 +1,9 @@
 package store
 
-import "github.com/threadroom/threadroom/internal/domain"
+import (
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/table"
+)
 
 // Assignment returns how far an agent has got with a trigger.
 func (tx *Tx) Assignment(ref domain.Ref, trigger domain.EventID, agent string) domain.Assignment {
@@ -15,7 +18,7 @@ func (tx *Tx) PutAssignment(ref domain.Ref, trigger domain.EventID, agent string
 	tx.put(encode(tx, AssignmentKey(ref, trigger, agent), a))
 }
 
-// Failure says that an agent will not answer. It is an item of its own because a
+// Failure says that an agent failed or was skipped. It is an item of its own because a
 // keys-only stream can tell an insert from other writes, but not one write from another.
 type Failure struct {
 	Trigger domain.EventID `json:"trigger"`
@@ -45,3 +48,42 @@ func (tx *Tx) Solicited(ref domain.Ref, chain domain.Chain) int {
 func (tx *Tx) PutSolicited(ref domain.Ref, chain domain.Chain, count int) {
 	tx.put(encode(tx, chainKey(ref, chain), count))
 }
+
+func answeredKey(ref domain.Ref, agent string, trigger *domain.Event) Key {
+	return inRoom(ref, skAnswered+agent+"#"+domain.Digest(trigger.Channel, trigger.Participant, trigger.ID.Parent().String()))
+}
+
+// AnsweredLater reports whether an agent has answered a later message from a
+// trigger's sender, in the same thread or likewise at top level.
+func (tx *Tx) AnsweredLater(ref domain.Ref, agent string, trigger *domain.Event) bool {
+	latest := get[int64](tx, answeredKey(ref, agent, trigger))
+	return latest != nil && *latest > trigger.ID.Index()
+}
+
+// PutAnswered notes an answer to a trigger, for [Tx.AnsweredLater].
+func (tx *Tx) PutAnswered(ref domain.Ref, agent string, trigger *domain.Event) {
+	if !tx.AnsweredLater(ref, agent, trigger) {
+		tx.put(encode(tx, answeredKey(ref, agent, trigger), trigger.ID.Index()))
+	}
+}
+
+// FollowUp has the sweep check that the solicitations of one commit have their outcomes.
+type FollowUp struct {
+	Triggers []domain.EventID `json:"triggers"`
+	At       domain.Instant   `json:"at"`
+}
+
+// FollowUp returns the follow-up with a key, or nil.
+func (tx *Tx) FollowUp(key Key) *FollowUp { return get[FollowUp](tx, key) }
+
+// PutFollowUp stores a follow-up: a new one, or one that has been read.
+func (tx *Tx) PutFollowUp(ref domain.Ref, f *FollowUp) { tx.put(tx.followUpItem(ref, f)) }
+
+func (tx *Tx) followUpItem(ref domain.Ref, f *FollowUp) *table.Item {
+	item := encode(tx, inRoom(ref, skFollowUp+pad(f.Triggers[0].Index())), f)
+	item.Due = choreQueue.entry(item.Key, f.At)
+	return item
+}
+
+// DeleteFollowUp removes a follow-up that has been read.
+func (tx *Tx) DeleteFollowUp(key Key) { tx.remove(key) }

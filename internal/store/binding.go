@@ -1,6 +1,7 @@
 package store
 
 import (
+	"iter"
 	"time"
 
 	"github.com/threadroom/threadroom/api"
@@ -26,12 +27,16 @@ func (tx *Tx) bindingItem(h *domain.Head, b *domain.Binding) *table.Item {
 
 // DeleteBinding removes a binding that has been read, and its route if that
 // leads to this room. So every route has a binding, by which erasure finds it.
-// The relay may still owe the member earlier messages, so it is left a note.
 func (tx *Tx) DeleteBinding(h *domain.Head, b *domain.Binding) {
 	tx.remove(BindingKey(h.Ref, b.Member))
 	if route := tx.Route(h.Org, b.Member); route != nil && *route == h.Pointer() {
 		tx.remove(RouteKey(h.Org, b.Member))
 	}
+	tx.PutDeparture(h, b)
+}
+
+// PutDeparture keeps a binding that has ended, since the relay may still owe its member earlier messages.
+func (tx *Tx) PutDeparture(h *domain.Head, b *domain.Binding) {
 	if b.Bridged() && b.Since < b.Until {
 		item := encode(tx, inRoom(h.Ref, skDeparture+pad(b.Until)+"#"+b.ID), b)
 		item.Expires = h.LastDetach.At.Add(departureLife).Time().Unix()
@@ -51,20 +56,41 @@ func (tx *Tx) Bindings(ref domain.Ref, q api.PageQuery) (bindings []*domain.Bind
 	return bindings, next, err
 }
 
+// HasParticipant reports whether anyone but agents is attached to a room.
+func (tx *Tx) HasParticipant(h *domain.Head) bool {
+	s := tx.scans(table.Query{PK: roomPK(h.Ref), From: skBinding, To: skBinding + skEnd, Limit: len(h.Agents) + 1})[0]
+	for b := decode[domain.Binding](tx, s.next()); b != nil; b = decode[domain.Binding](tx, s.next()) {
+		if b.ChannelType != domain.TypeAI {
+			return true
+		}
+	}
+	return false
+}
+
 // BridgedBindings returns the bindings that a bridge may owe the events from an index on.
 // It jumps over the participants of a group or of a socket channel, so a crowd costs nothing.
-func (tx *Tx) BridgedBindings(h *domain.Head, index int64) (bridged []*domain.Binding) {
+func (tx *Tx) BridgedBindings(h *domain.Head, index int64) iter.Seq[*domain.Binding] {
+	return func(yield func(*domain.Binding) bool) {
+		if h.Bridges != 0 {
+			tx.walkBridged(h, index, yield)
+		}
+	}
+}
+
+func (tx *Tx) walkBridged(h *domain.Head, index int64, yield func(*domain.Binding) bool) {
 	q := table.Query{PK: roomPK(h.Ref), From: skBinding, To: skBinding + skEnd, Limit: 12}
 	covered := "" // a channel whose remaining bindings are of no interest
 	for s := tx.scans(q)[0]; ; {
 		b := decode[domain.Binding](tx, s.next())
 		if b == nil {
-			return bridged
+			return
 		}
 		switch {
 		case b.Channel == covered:
 		case b.Bridged():
-			bridged = append(bridged, b)
+			if !yield(b) {
+				return
+			}
 			if b.IsGroup() && b.Since <= index {
 				covered = b.Channel
 			}
@@ -78,7 +104,7 @@ func (tx *Tx) BridgedBindings(h *domain.Head, index int64) (bridged []*domain.Bi
 	}
 }
 
-// departureLife is how long a parked message can wait for a replay, and still
+// departureLife is how long a message can wait for the bus, and still
 // reach someone who has been detached since.
 const departureLife = 30 * 24 * time.Hour
 

@@ -15,7 +15,7 @@ const (
 	NoNews NewsKind = iota
 	RoomCreated
 	EventStored
-	AgentFailed
+	AgentFailed // or was skipped
 	MemberDetached
 	ConnectionEnded
 )

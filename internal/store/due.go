@@ -4,27 +4,50 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// MostInShard is where a listing of the due index is cut, to keep a backlog
-// within a small function's memory.
-const MostInShard = 10_000
+// A listing of the due index is cut to keep a backlog within a small function's
+// memory: each shard gives its first MostInShard entries. Of its later timers it
+// gives mostOfTenant for each tenant, so that one tenant's backlog hides no other's.
+const (
+	MostInShard  = 10_000
+	mostOfTenant = 1000
+)
 
-// Owed is an entry of the due index: a room to look at or, without a Ref, a hook to publish.
+// Owed is an entry of the due index. Ref is zero for one that is in no room.
 type Owed struct {
 	At  domain.Instant
 	Ref domain.Ref
 	Key Key
 }
 
-// IsHook reports whether the entry is a hook's.
-func (o Owed) IsHook() bool { return o.Ref == domain.Ref{} }
+// Chore is a kind of work that the sweep does besides timers.
+type Chore int
+
+// The chores.
+const (
+	PublishHook Chore = iota
+	RelayDeferred
+	CheckOutcomes
+	EraseRoom
+)
+
+// Chore says what an entry of [Tx.DueChores] asks for.
+func (o Owed) Chore() Chore {
+	switch {
+	case o.Key.SK == skHead:
+		return EraseRoom
+	case strings.HasPrefix(o.Key.SK, skFollowUp):
+		return CheckOutcomes
+	case strings.HasPrefix(o.Key.PK, pkDeferred+"#"):
+		return RelayDeferred
+	}
+	return PublishHook
+}
 
 // Compare orders entries by time.
 func (o Owed) Compare(other Owed) int { return cmp.Compare(o.At, other.At) }
@@ -32,34 +55,18 @@ func (o Owed) Compare(other Owed) int { return cmp.Compare(o.At, other.At) }
 // DueTimers returns the rooms whose Due is before a time, earliest first: those
 // of one tenant, or with "" of all. cut is set if there were too many to hold.
 func (tx *Tx) DueTimers(org string, before domain.Instant) (owed []Owed, cut bool) {
-	return tx.due(timerQueue, before-1, func(o Owed) bool { return org == "" || o.Ref.Org == org })
-}
-
-// DueChores returns the hooks and the deleted rooms that have waited since a time.
-func (tx *Tx) DueChores(since domain.Instant) (owed []Owed, cut bool) {
-	return tx.due(choreQueue, since, func(Owed) bool { return true })
-}
-
-func (tx *Tx) due(q queue, through domain.Instant, keep func(Owed) bool) (owed []Owed, cut bool) {
-	queries := make([]table.Query, q.shards)
-	for shard := range q.shards {
-		queries[shard] = table.Query{Index: table.Due, PK: q.partition(shard), To: padInstant(through)}
-	}
-	for _, s := range tx.scans(queries...) {
-		for kept := 0; s.peek() != nil; {
-			if kept == MostInShard {
-				cut = true
-				break
-			}
-			entry := s.next()
-			at, _ := strconv.ParseInt(entry.Due.SK, 10, 64)
-			o := Owed{At: domain.Instant(at), Key: entry.Key}
-			if ref, isRoom := refOf(entry.Key); isRoom {
-				o.Ref = ref
-			}
-			if keep(o) {
+	for _, shard := range tx.dueShards(timerQueue, before-1) {
+		kept, beyond := 0, map[string]int{}
+		for entry := shard.next(); entry != nil; entry = shard.next() {
+			switch o := owedOf(entry); {
+			case org != "" && o.Ref.Org != org:
+			case kept < MostInShard:
+				owed, kept = append(owed, o), kept+1
+			case beyond[o.Ref.Org] < mostOfTenant:
 				owed = append(owed, o)
-				kept++
+				beyond[o.Ref.Org]++
+			default:
+				cut = true
 			}
 		}
 	}
@@ -67,22 +74,31 @@ func (tx *Tx) due(q queue, through domain.Instant, keep func(Owed) bool) (owed [
 	return owed, cut
 }
 
-// Hook is a bus event that has been committed, and not yet published.
-type Hook struct {
-	api.Detail
-	Type string         `json:"type"`
-	JSON jsontext.Value `json:"detail"`
+// DueChores returns the chores that have been due since a time, earliest first.
+func (tx *Tx) DueChores(since domain.Instant) (owed []Owed, cut bool) {
+	for _, shard := range tx.dueShards(choreQueue, since) {
+		for kept := 0; kept < MostInShard && shard.peek() != nil; kept++ {
+			owed = append(owed, owedOf(shard.next()))
+		}
+		cut = cut || shard.peek() != nil
+	}
+	slices.SortStableFunc(owed, Owed.Compare)
+	return owed, cut
 }
 
-// PutHook stores a hook with the change that it tells of.
-func (tx *Tx) PutHook(hook Hook, now domain.Instant) {
-	item := encode(tx, HookKey(hook.ID), hook)
-	item.Due = choreQueue.entry(item.Key, now)
-	tx.put(item)
+func (tx *Tx) dueShards(q queue, through domain.Instant) []*scan {
+	queries := make([]table.Query, q.shards)
+	for shard := range q.shards {
+		queries[shard] = table.Query{Index: table.Due, PK: q.partition(shard), To: padInstant(through)}
+	}
+	return tx.scans(queries...)
 }
 
-// Hook returns the pending hook with a key, or nil.
-func (tx *Tx) Hook(key Key) *Hook { return get[Hook](tx, key) }
-
-// DeleteHook removes a hook that has been published.
-func (tx *Tx) DeleteHook(id string) { tx.remove(HookKey(id)).blind = true }
+func owedOf(entry *table.Item) Owed {
+	at, _ := strconv.ParseInt(entry.Due.SK, 10, 64)
+	o := Owed{At: domain.Instant(at), Key: entry.Key}
+	if ref, isRoom := refOf(entry.Key); isRoom {
+		o.Ref = ref
+	}
+	return o
+}

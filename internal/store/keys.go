@@ -26,8 +26,10 @@ const (
 	skDeparture  = "L#" // + the next index when it left # binding's id
 	skMetadata   = "M"
 	skChain      = "N#" // + origin's index
+	skAnswered   = "O#" // + agent # digest of a sender and a thread
 	skOffLine    = "R#" // + index: replies, and entries that tell of edits and deletes
 	skTimeline   = "T#" // + index
+	skFollowUp   = "W#" // + the first trigger's index
 
 	// skAlone is the sort key of an item that has a partition to itself.
 	skAlone = "-"
@@ -44,6 +46,8 @@ const (
 	pkReceipt    = "k"  // # tenant # key's digest
 	pkConnection = "s"  // # connection id
 	pkHook       = "h"  // # detail id
+	pkDeferred   = "d"  // # random id
+	pkWrites     = "w"  // # tenant # channel # participant's digest
 )
 
 // LocalPK is the partition that is kept for the local server's own state.
@@ -122,6 +126,9 @@ func RouteKey(org string, m domain.Member) Key { return alone(pkRoute, org, memb
 // ReceiptKey names what the idempotency key with a digest remembers.
 func ReceiptKey(org, digest string) Key { return alone(pkReceipt, org, digest) }
 
+// WritesKey names the count of a participant's latest socket writes.
+func WritesKey(org string, m domain.Member) Key { return alone(pkWrites, org, memberKey(m)) }
+
 func connectionKey(id string) Key { return alone(pkConnection, id) }
 
 // HookKey names the pending hook with a detail id.
@@ -153,7 +160,7 @@ type queue struct {
 
 var (
 	timerQueue = queue{"timers", 8}
-	choreQueue = queue{"chores", 8} // hooks to publish and rooms to erase
+	choreQueue = queue{"chores", 8} // all that is not a timer: see Chore
 )
 
 func (q queue) partition(shard uint32) string { return q.name + "#" + strconv.Itoa(int(shard)) }

@@ -87,3 +87,19 @@ func (tx *Tx) Unseat(bindingKey Key) (more bool) {
 	}
 	return true
 }
+
+// Writes returns the count of a participant's latest socket writes, in all rooms.
+func (tx *Tx) Writes(org string, m domain.Member) domain.Quota {
+	if writes := get[domain.Quota](tx, WritesKey(org, m)); writes != nil {
+		return *writes
+	}
+	return nil
+}
+
+// PutWrites stores that count, for as long as it can matter.
+func (tx *Tx) PutWrites(org string, m domain.Member, writes domain.Quota, now domain.Instant) {
+	item := encode(tx, WritesKey(org, m), writes)
+	// In whole hours, so that the embedded engine seldom has an expiry to move.
+	item.Expires = now.Time().Truncate(time.Hour).Add(2 * time.Hour).Unix()
+	tx.put(item)
+}

@@ -54,13 +54,15 @@ func (tx *Tx) PutMetadata(h *domain.Head, object []byte) {
 }
 
 // Rooms returns a page of a tenant's rooms, newest first: all of them, or those
-// that a member is attached to; at one status, or with "" at any. The index that
+// that one of members is attached to; at one status, or with "" at any. The index that
 // finds them lags, so each is read again and judged as it is now.
-func (tx *Tx) Rooms(org string, member *domain.Member, status api.Status, q api.PageQuery) (heads []*domain.Head, next *string, err error) {
+func (tx *Tx) Rooms(org string, members []domain.Member, status api.Status, q api.PageQuery) (heads []*domain.Head, next *string, err error) {
 	l := listing{name: "rooms", index: table.Listings, descending: true}
 	switch {
-	case member != nil:
-		l.partitions = []string{memberRoomsPK(org, *member)}
+	case members != nil:
+		for _, member := range members {
+			l.partitions = append(l.partitions, memberRoomsPK(org, member))
+		}
 	case status != "":
 		l.partitions = []string{roomsPK(org, string(status))}
 	default:
@@ -76,7 +78,8 @@ func (tx *Tx) Rooms(org string, member *domain.Member, status api.Status, q api.
 		ref, _ := refOf(entry.Key)
 		head := tx.Head(ref)
 		current := head.Exists() && roomOrder(head) == entry.Listings.SK && tx.item(entry.Key) != nil
-		if !current || status != "" && head.Status != status {
+		repeated := current && len(heads) > 0 && heads[len(heads)-1].Ref == ref // through two of members
+		if !current || repeated || status != "" && head.Status != status {
 			return 0
 		}
 		heads = append(heads, head)

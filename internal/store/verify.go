@@ -101,6 +101,12 @@ func (tx *Tx) verifyAlone(key Key) []Finding {
 			if tx.Hook(key) != nil && item.Due == (table.IndexKey{}) {
 				return misplaced(item, &table.Item{Due: choreQueue.entry(key, 1)})
 			}
+		case pkDeferred:
+			if tx.Deferred(key) != nil && item.Due == (table.IndexKey{}) {
+				return misplaced(item, &table.Item{Due: choreQueue.entry(key, 1)})
+			}
+		case pkWrites:
+			decode[domain.Quota](tx, item)
 		case pkRoute:
 			return tx.verifyPointer(item, org, func(ref domain.Ref) Key { return inRoom(ref, skBinding+id) })
 		case pkReceipt:

@@ -94,6 +94,10 @@ func (c *roomCheck) readItem(item *table.Item) (findings []Finding) {
 		} else {
 			c.unsound = true
 		}
+	case strings.HasPrefix(item.SK, skFollowUp):
+		if f := decode[FollowUp](tx, item); f != nil && len(f.Triggers) > 0 {
+			findings = misplaced(item, tx.followUpItem(c.head.Ref, f))
+		}
 	case item.SK == skMetadata:
 		decode[domain.Metadata](tx, item)
 	}
@@ -159,11 +163,15 @@ func (c *roomCheck) checkPointers() {
 		}
 		if e.ID.IsReply() && !e.Deleted() {
 			rebuilt[e.ID.Parent().Index()].Thread.Add(e)
-			e.Link.Debut = e.Link.Debut && stored.Link.Debut // only ever a shortcut, so false is always right
+			// It is only a shortcut, so false is always right.
+			e.Link.Debut = stored.Link.Debut && (e.Link.Debut || c.events[e.ID.Parent().Index()].Thread.Partial)
 		}
 	}
 	for i, stored := range c.events {
 		want := &rebuilt[i]
+		if want.Thread.Partial = stored.Thread.Partial; stored.Thread.Partial && c.listsOnlyRepliers(stored) {
+			want.Thread.Recent = stored.Thread.Recent
+		}
 		if reflect.DeepEqual(stored, want) {
 			continue
 		}
@@ -178,6 +186,18 @@ func (c *roomCheck) checkPointers() {
 			}
 		})
 	}
+}
+
+// listsOnlyRepliers reports whether each of a root's recent participants has the reply that they are listed for.
+func (c *roomCheck) listsOnlyRepliers(root *domain.Event) bool {
+	return !slices.ContainsFunc(root.Thread.Recent, func(r domain.Replier) bool {
+		index := r.Latest.Index()
+		if index < 0 || index >= int64(len(c.events)) {
+			return true
+		}
+		reply := c.events[index]
+		return reply.ID.Parent() != root.ID || reply.Deleted() || reply.Author() != r.Author
+	})
 }
 
 // checkHead comes last, since its repair ends the others' claim that the room has not changed.

@@ -25,27 +25,33 @@ func TestEveryTypeOfEventHasASchemaAndARuleInTheManual(t *testing.T) {
 	r.agent("bot", api.Agent{Provider: "bedrock", Model: new("not-set-up")})
 	e := r.say("ann", "@bot hello", payload(`{"sid": "only-for-the-backend"}`))
 	p.settle()
+	for range 5 {
+		r.say("bob", "@bot the same words, again and again")
+		p.settle()
+	}
 	r.edit(e, "edited")
 	p.announced(api.BusMessageEdited, e)
+	p.delivered()
 	r.delete(e)
 	p.after(55 * time.Second)
 	r.resume()
 	r.archive()
 	p.announced(api.BusMessageDeleted, e)
+	p.delivered()
 	r.erase()
 	p.after(0)
 
 	events := p.Bus()
 	manual := string(must(os.ReadFile("../../docs/hooks.md"))(t))
-	require.ElementsMatch(t, slices.Collect(maps.Keys(must(schemas())(t))), each(events, func(e api.BusEvent) string { return e.DetailType }))
+	types := slices.Sorted(slices.Values(each(events, func(e api.BusEvent) string { return e.DetailType })))
+	require.Equal(t, slices.Sorted(maps.Keys(must(schemas())(t))), slices.Compact(types))
 	ids := map[string]bool{}
 	for _, event := range events {
-		p.until(func() bool { return len(p.consumer.got(event.DetailType)) > 0 })
-		require.JSONEq(t, string(event.Detail), string(p.consumer.got(event.DetailType)[0].Detail))
+		p.until(func() bool { return p.consumer.took(event) })
 		require.NotContains(t, string(event.Detail), "only-for-the-backend")
 		require.Contains(t, manual, "(schemas/"+event.DetailType+".json)")
 		require.Regexp(t, `"detail-type": \[[^\]]*"`+event.DetailType+`"`, manual)
-		detail := details[api.Detail](t, events, event.DetailType)[0]
+		detail := details[api.Detail](t, []api.BusEvent{event}, event.DetailType)[0]
 		require.Equal(t, api.Detail{ID: detail.ID, OrganizationID: "default", RoomID: "r"}, detail)
 		ids[detail.ID] = true
 	}
@@ -89,7 +95,7 @@ func TestAHookOutlastsAFailingConsumerAndARestart(t *testing.T) {
 	for _, d := range deliveries {
 		require.JSONEq(t, string(deliveries[0].Detail), string(d.Detail))
 	}
-	require.Equal(t, closed, r.hook(api.BusRoomClosed).Room)
+	require.Equal(t, closed, details[api.LifecycleDetail](t, []api.BusEvent{deliveries[0].BusEvent}, api.BusRoomClosed)[0].Room)
 }
 
 func TestRecipientsAreEveryoneBridgedButWhereTheMessageCameFrom(t *testing.T) {

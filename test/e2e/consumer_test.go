@@ -71,6 +71,19 @@ func (c *consumer) got(detailType string) []delivery {
 	return slices.DeleteFunc(slices.Clone(c.deliveries), func(d delivery) bool { return d.DetailType != detailType })
 }
 
+// took reports whether the consumer has taken an event.
+func (c *consumer) took(event api.BusEvent) bool {
+	return slices.ContainsFunc(c.got(event.DetailType), func(d delivery) bool { return d.taken && d.ID == event.ID })
+}
+
+// delivered waits until the consumer has taken all that is on the bus.
+func (p *product) delivered() {
+	p.t.Helper()
+	for _, event := range p.Bus() {
+		p.until(func() bool { return p.consumer.took(event) })
+	}
+}
+
 // until waits for something that a bus event will tell of.
 func (p *product) until(done func() bool) {
 	p.t.Helper()
@@ -83,14 +96,15 @@ func (p *product) until(done func() bool) {
 	}
 }
 
-// settle waits until each agent that was solicited has answered or failed.
+// settle waits until each agent that was solicited has its outcome.
 func (p *product) settle() {
 	p.t.Helper()
 	p.until(func() bool {
 		events := p.Bus()
 		answers := count(details[api.MessageDetail](p.t, events, api.BusMessageCreated), func(m api.MessageDetail) bool { return m.Event.TriggerEventID != nil })
-		failures := details[api.AgentDetail](p.t, events, api.BusAgentFailed)
-		return answers+len(failures) >= len(details[api.AgentDetail](p.t, events, api.BusAgentRequested))
+		failures := len(details[api.AgentDetail](p.t, events, api.BusAgentFailed))
+		superseded := count(details[api.AgentDetail](p.t, events, api.BusAgentSkipped), func(d api.AgentDetail) bool { return d.Reason == api.SkippedSuperseded })
+		return answers+failures+superseded >= len(details[api.AgentDetail](p.t, events, api.BusAgentRequested))
 	})
 }
 

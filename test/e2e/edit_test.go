@@ -10,17 +10,18 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-func TestAnEditReplacesTheContentAndNothingElse(t *testing.T) {
+func TestAnEditReplacesTheContentAndDropsTheRawPayload(t *testing.T) {
 	p := start(t)
 	r := p.newRoom("r")
 	root := r.say("ann", "root")
-	reply := r.say("bob", "the-old-words", under(root.ID), metadata(`{"a":1}`), payload(`{"b":2}`))
+	reply := r.say("bob", "the-old-words", under(root.ID), metadata(`{"a":1}`), payload(`{"Body":"the-old-words"}`))
 	summary := r.summary(root)
 	now := p.Advance(time.Minute)
 
 	edited := r.edit(reply, "the new words")
 
 	reply.Content, reply.EditedAt = api.Text("the new words"), &api.Time{Time: now}
+	reply.Version, reply.Source.RawPayload = 1, []byte("null")
 	require.Equal(t, reply, edited)
 	require.Equal(t, []api.Event{reply}, r.thread(root))
 	require.Equal(t, summary, r.summary(root))

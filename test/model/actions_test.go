@@ -34,6 +34,7 @@ func (m *machine) actions() []action {
 		{"check timers", 1, m.checkTimers},
 		{"send", 24, m.sendNew},
 		{"resend", 6, m.resend},
+		{"repeat a text", 1, m.repeatText},
 		{"batch", 4, m.batch},
 		{"edit", 3, m.edit},
 		{"delete", 12, m.delete},
@@ -213,6 +214,7 @@ func (m *machine) sweep(t *rapid.T) {
 	report, err := m.svc.Sweep(t.Context(), ops.SweepOptions{})
 	require.NoError(t, err)
 	for _, tn := range m.tenants {
+		tn.timeOut()
 		report.Transitions -= len(tn.applyTimers())
 		report.Erased -= tn.erase()
 	}
@@ -255,6 +257,16 @@ func (m *machine) sendNew(t *rapid.T) {
 	}
 }
 
+// repeatText writes like an auto-responder.
+func (m *machine) repeatText(t *rapid.T) {
+	tn, r, sc := m.drawScope(t)
+	s := send{message: m.drawMessage(t, r, true), tenant: tn, room: sc.Room}
+	s.IdempotencyKey = ""
+	for range pick(t, "times", 6, 4) {
+		m.send(t, s)
+	}
+}
+
 // resend repeats a key: with the same message, with another, or in another scope.
 func (m *machine) resend(t *rapid.T) {
 	if len(m.sends) == 0 {
@@ -281,14 +293,14 @@ func (m *machine) send(t *rapid.T, s send) {
 	var gotErr error
 	switch {
 	case s.routed:
-		got, gotErr = m.svc.Inbound(t.Context(), s.tenant.org, api.Inbound{Message: s.Message})
+		got, gotErr = m.svc.Inbound(t.Context(), s.tenant.org, api.Inbound{Message: s.Message, Automated: s.automated})
 		want, wantErr := s.tenant.route(s.message, got.Event.RoomID)
 		if agree(t, want, wantErr, got, gotErr) && got.RoomCreated {
 			m.roomIDs = append(m.roomIDs, got.Event.RoomID)
 		}
 		return
 	case s.inbound:
-		got, gotErr = m.svc.Inbound(t.Context(), s.tenant.org, api.Inbound{Message: s.Message, RoomID: &s.room})
+		got, gotErr = m.svc.Inbound(t.Context(), s.tenant.org, api.Inbound{Message: s.Message, RoomID: &s.room, Automated: s.automated})
 	default:
 		got, gotErr = m.svc.Send(t.Context(), ops.Scope{Org: s.tenant.org, Room: s.room}, s.Outbound)
 	}
@@ -317,9 +329,9 @@ func (m *machine) batch(t *rapid.T) {
 
 func (m *machine) edit(t *rapid.T) {
 	_, r, sc := m.drawScope(t)
-	id, content := m.drawEvent(t, r), m.drawContent(t)
-	got, gotErr := m.svc.Edit(t.Context(), sc, id, api.Edit{Content: content})
-	want, wantErr := inRoom(r, func() (api.Event, error) { return r.edit(id, content) })
+	id, in := m.drawEvent(t, r), api.Edit{Content: m.drawContent(t), IfVersion: pick(t, "if version", nil, new(api.Whole(0)), new(api.Whole(1)))}
+	got, gotErr := m.svc.Edit(t.Context(), sc, id, in)
+	want, wantErr := inRoom(r, func() (api.Event, error) { return r.edit(id, in) })
 	agree(t, want, wantErr, got, gotErr)
 }
 

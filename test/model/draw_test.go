@@ -94,7 +94,7 @@ func (m *machine) drawMessage(t *rapid.T, r *room, inbound bool) message {
 		out.RawPayload = json.RawMessage(`["` + m.secret() + `"]`)
 	}
 	out.AddressedTo = pick(t, "addressed to", nil, nil, nil, nil, []string{}, agents[1:], agents)
-	return message{Outbound: out, inbound: inbound}
+	return message{Outbound: out, inbound: inbound, automated: inbound && oneIn(t, 10, "automated")}
 }
 
 // drawAnswer mostly answers an event that solicited the agent.

@@ -82,6 +82,7 @@ type machine struct {
 	roomIDs  []string
 	eventIDs []string
 	sends    []send
+	requests []string
 }
 
 func newMachine(t *rapid.T, engine tabletest.Engine) *machine {
@@ -136,6 +137,13 @@ func (r *recorder) Publish(_ context.Context, entries []ops.BusEntry) []error {
 	return make([]error, len(entries))
 }
 
+// noteRequest reports whether a request is new. The sweep repeats one whose agent's channel is gone.
+func (m *machine) noteRequest(id string) bool {
+	isNew := !slices.Contains(m.requests, id)
+	m.requests = append(m.requests, id)
+	return isNew
+}
+
 // checkBus relays the last step's changes, and compares all that it put on the bus.
 func (m *machine) checkBus(t *rapid.T) {
 	for _, err := range m.svc.Relay(t.Context(), m.faulty.Changes()) {
@@ -151,6 +159,9 @@ func (m *machine) checkBus(t *rapid.T) {
 		require.NoError(t, json.Unmarshal(entry.JSON, &detail))
 		require.NotContains(t, string(entry.JSON), "raw_payload")
 		n := notice{Type: entry.Type, Org: detail.OrganizationID, Room: detail.RoomID, Index: detail.Index, Reason: detail.Reason, Agent: detail.ChannelID}
+		if entry.Type == api.BusAgentRequested && !m.noteRequest(entry.ID) {
+			continue
+		}
 		if entry.Type != api.BusRoomCreated {
 			n.Status = detail.Room.Status
 		}

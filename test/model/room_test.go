@@ -33,6 +33,8 @@ type binding struct {
 	api.Binding
 	since   int64       // the length of the log when it was attached
 	answers []time.Time // of an agent
+	text    string      // a participant's latest, while its repeats are counted
+	repeats int
 }
 
 type room struct {
@@ -45,16 +47,18 @@ type room struct {
 	deleted   bool // and not yet erased
 	timers    api.Timers
 	warned    bool
+	spoke     bool // since it paused
+	shared    bool // a second address has joined by writing
 	metadata  map[string]*int
 	log       []api.Event // without their summaries
 	bindings  map[member]binding
 	receipts  map[keyScope]receipt
-	settled   map[assignment]bool
+	outcomes  map[assignment]string // "answered", or the reason for no answer
 }
 
 func (r *room) clone() room {
 	c := *r
-	c.log, c.bindings, c.receipts, c.settled = slices.Clone(r.log), maps.Clone(r.bindings), maps.Clone(r.receipts), maps.Clone(r.settled)
+	c.log, c.bindings, c.receipts, c.outcomes = slices.Clone(r.log), maps.Clone(r.bindings), maps.Clone(r.receipts), maps.Clone(r.outcomes)
 	return c
 }
 
@@ -118,6 +122,7 @@ func (r *room) appendOwn(kind api.EventType, content api.Content) api.Event {
 
 func (r *room) transition(to api.Status, code, hook, reason string, data api.SystemData) {
 	e := r.appendOwn(api.SystemEvent, api.Content{Code: code, Data: &data})
+	r.spoke = r.spoke && to == api.Paused
 	if r.status = to; to == api.Closed {
 		r.closedAt = r.stamp()
 	}
@@ -198,12 +203,20 @@ func (r *room) applyTimers() bool {
 func (r *room) held() bool {
 	for _, e := range r.log {
 		for _, agent := range e.AddressedTo {
-			if r.now.Sub(e.CreatedAt.Time) < 5*time.Minute && !r.settled[assignment{e.ID, agent}] && r.attachedSince(agent, e.Index) {
+			if r.now.Sub(e.CreatedAt.Time) < 5*time.Minute && r.outcomes[assignment{e.ID, agent}] == "" && r.attachedSince(agent, e.Index) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// giveUp settles a solicitation without an answer, unless it has an outcome.
+func (r *room) giveUp(job assignment, detailType, reason string) {
+	if r.outcomes[job] == "" {
+		r.outcomes[job] = reason
+		r.announce(notice{Type: detailType, Index: r.find(job.trigger).Index, Agent: job.agent, Reason: reason})
+	}
 }
 
 func (r *room) attachedSince(agent string, index int64) bool {
@@ -221,6 +234,32 @@ func (r *room) bind(m member) bool {
 		ChannelID: m.channel, ChannelType: kind, ParticipantID: orNil(m.participant), Group: m.participant == "" && kind != "ai", AttachedAt: *r.stamp(),
 	}}
 	return true
+}
+
+// join attaches a sender, and reports whether they are new to the room and alone in it.
+func (r *room) join(m member) (alone bool) {
+	isAddress := func(m member) bool { return m.channel == "sms" || m.channel == "mail" }
+	others := slices.DeleteFunc(slices.Collect(maps.Keys(r.bindings)), func(other member) bool { return channelTypes[other.channel] == "ai" })
+	if !r.bind(m) {
+		return false
+	}
+	r.shared = r.shared || isAddress(m) && slices.ContainsFunc(others, isAddress)
+	return len(others) == 0
+}
+
+// repeatsItself counts an inbound message's text, and reports whether it is the fifth in a row or later.
+func (r *room) repeatsItself(m message, solicits bool) bool {
+	b, text := r.bindings[m.member()], m.Content.Text()
+	switch {
+	case text == b.text:
+		b.repeats++
+	case solicits && len(text) >= 20:
+		b.text, b.repeats = text, 1
+	default:
+		b.text, b.repeats = "", 0
+	}
+	r.bindings[m.member()] = b
+	return b.repeats >= 5
 }
 
 func orNil(text string) *string {

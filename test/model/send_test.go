@@ -25,7 +25,7 @@ type assignment struct{ trigger, agent string }
 // message is a send through any of the entry points.
 type message struct {
 	api.Outbound
-	inbound, routed bool
+	inbound, routed, automated bool
 }
 
 func (m message) member() member { return memberOf(m.ChannelID, m.SenderID) }
@@ -80,8 +80,9 @@ func (t *tenant) route(m message, newID string) (api.Sent, error) {
 	if current != nil && current.deleted {
 		current = nil
 	}
-	if current != nil && (current.status == api.Active || current.status == api.Paused && current.timers.ResumeOnMessage) {
-		current.bind(m.member())
+	routable := current != nil && (current.status == api.Active || current.status == api.Paused && (current.timers.ResumeOnMessage || current.spoke))
+	if routable && (m.ChannelID != "mail" || !current.shared) {
+		current.join(m.member())
 		return t.post(current, m, nil), nil
 	}
 
@@ -101,7 +102,7 @@ func (t *tenant) route(m message, newID string) (api.Sent, error) {
 	sent := t.post(r, m, nil)
 	sent.RoomCreated = true
 	if current != nil {
-		if r.previous = &current.id; current.status == api.Paused {
+		if r.previous = &current.id; current.status == api.Paused && !routable {
 			sent.Warnings = append(sent.Warnings, api.Warning{Code: api.WarnPreviousRoomPaused})
 		}
 	}
@@ -111,9 +112,8 @@ func (t *tenant) route(m message, newID string) (api.Sent, error) {
 // sendOne is the only send whose refusal fails an agent.
 func (t *tenant) sendOne(r *room, m message) (api.Sent, error) {
 	sent, obstacle, err := t.send(r, m)
-	if job := (assignment{m.TriggerEventID, m.ChannelID}); obstacle != "" && !r.settled[job] {
-		r.settled[job] = true
-		r.announce(notice{Type: api.BusAgentFailed, Index: r.find(job.trigger).Index, Agent: job.agent, Reason: obstacle})
+	if obstacle != "" {
+		r.giveUp(assignment{m.TriggerEventID, m.ChannelID}, api.BusAgentFailed, obstacle)
 	}
 	return sent, err
 }
@@ -145,10 +145,14 @@ func (t *tenant) send(r *room, m message) (_ api.Sent, obstacle string, _ error)
 	if !r.open() {
 		return api.Sent{}, "", api.RoomClosed
 	}
-	if m.inbound && r.bind(m.member()) {
+	if m.inbound && r.join(m.member()) {
 		t.routes[m.member()] = r
 	}
 	return t.post(r, m, nil), "", nil
+}
+
+var refusals = map[string]error{
+	api.FailedRoomClosed: api.RoomClosed, api.FailedDetached: api.Forbidden, api.FailedTriggerDeleted: api.EventNotFound, api.FailedRateLimited: api.RateLimited,
 }
 
 func (t *tenant) answer(r *room, m message) (_ api.Sent, obstacle string, _ error) {
@@ -156,7 +160,8 @@ func (t *tenant) answer(r *room, m message) (_ api.Sent, obstacle string, _ erro
 	if trigger == nil {
 		return api.Sent{}, "", api.EventNotFound
 	}
-	if !slices.Contains(trigger.AddressedTo, m.ChannelID) {
+	outcome := r.outcomes[assignment{trigger.ID, m.ChannelID}]
+	if !slices.Contains(trigger.AddressedTo, m.ChannelID) || outcome == api.SkippedLoop {
 		return api.Sent{}, "", api.InvalidRequest
 	}
 	for _, e := range r.log {
@@ -168,23 +173,28 @@ func (t *tenant) answer(r *room, m message) (_ api.Sent, obstacle string, _ erro
 	b := r.bindings[agent]
 	b.answers = slices.DeleteFunc(slices.Clone(b.answers), func(at time.Time) bool { return r.now.Sub(at) >= time.Hour })
 	switch {
+	case refusals[outcome] != nil: // only a timeout is not final
+		obstacle = outcome
 	case !r.open():
-		return api.Sent{}, api.FailedRoomClosed, api.RoomClosed
+		obstacle = api.FailedRoomClosed
 	case !r.attachedSince(m.ChannelID, trigger.Index):
-		return api.Sent{}, api.FailedDetached, api.Forbidden
+		obstacle = api.FailedDetached
 	case trigger.DeletedAt != nil:
-		return api.Sent{}, api.FailedTriggerDeleted, api.EventNotFound
+		obstacle = api.FailedTriggerDeleted
 	case len(b.answers) >= int(*t.channels[m.ChannelID].Agent.MaxAnswersPerHour):
-		return api.Sent{}, api.FailedRateLimited, api.RateLimited
+		obstacle = api.FailedRateLimited
+	}
+	if obstacle != "" {
+		return api.Sent{}, obstacle, refusals[obstacle]
 	}
 	b.answers = append(b.answers, r.now)
-	r.bindings[agent], r.settled[assignment{trigger.ID, m.ChannelID}] = b, true
+	r.bindings[agent], r.outcomes[assignment{trigger.ID, m.ChannelID}] = b, "answered"
 	return t.post(r, m, trigger), "", nil
 }
 
 func (t *tenant) post(r *room, m message, trigger *api.Event) (sent api.Sent) {
 	e := api.Event{
-		Type: api.MessageEvent, Content: m.Content, Metadata: m.Metadata, ChannelData: api.ChannelData{ThreadID: m.ThreadID},
+		Type: api.MessageEvent, Content: m.Content, Metadata: m.Metadata, ChannelData: api.ChannelData{ThreadID: m.ThreadID}, Automated: m.automated,
 		Source: api.Source{
 			ChannelID: m.ChannelID, ChannelType: channelTypes[m.ChannelID], Direction: api.DirectionOutbound,
 			ParticipantID: orNil(m.member().participant), SenderID: m.SenderID, RawPayload: m.RawPayload,
@@ -196,16 +206,21 @@ func (t *tenant) post(r *room, m message, trigger *api.Event) (sent api.Sent) {
 		e.ParentEventID = orNil(r.rootOf(m.ParentEventID))
 	}
 	e.AlsoSendToRoom = m.AlsoSendToRoom && e.ParentEventID != nil
-	if e.ChainDepth < 4 {
+	if e.ChainDepth < 4 && !m.automated {
 		e.AddressedTo = t.solicited(r, m)
 	}
 	if m.inbound {
-		e.Source.Direction, r.warned = api.DirectionInbound, false
-		if r.timers.ResumeOnMessage {
+		e.Source.Direction = api.DirectionInbound
+	}
+	fromPerson, loop := m.inbound && !m.automated, false
+	if fromPerson {
+		r.warned, loop = false, r.repeatsItself(m, len(e.AddressedTo) > 0)
+		if r.timers.ResumeOnMessage || m.routed {
 			r.resume(api.ReasonMessage, false)
 		}
 	}
-	if m.inbound || r.timers.ResetBy == api.ResetByAny {
+	r.spoke = r.spoke || !m.inbound && r.status == api.Paused
+	if fromPerson || !m.inbound && r.timers.ResetBy == api.ResetByAny {
 		r.timers.LastActivityAt = r.stamp()
 	}
 	sent.Event, sent.Warnings = r.append(e), parentWarnings(m, e)
@@ -214,7 +229,11 @@ func (t *tenant) post(r *room, m message, trigger *api.Event) (sent api.Sent) {
 	}
 	r.announce(notice{Type: api.BusMessageCreated, Index: sent.Event.Index, Recipients: r.recipients(m)})
 	for _, agent := range e.AddressedTo {
-		r.announce(notice{Type: api.BusAgentRequested, Index: sent.Event.Index, Agent: agent})
+		if loop {
+			r.giveUp(assignment{sent.Event.ID, agent}, api.BusAgentSkipped, api.SkippedLoop)
+		} else {
+			r.announce(notice{Type: api.BusAgentRequested, Index: sent.Event.Index, Agent: agent})
+		}
 	}
 	return sent
 }
@@ -256,7 +275,7 @@ func (r *room) message(id string) (*api.Event, error) {
 	return e, nil
 }
 
-func (r *room) edit(id string, content *api.Content) (api.Event, error) {
+func (r *room) edit(id string, in api.Edit) (api.Event, error) {
 	e, err := r.message(id)
 	switch {
 	case err != nil:
@@ -265,8 +284,10 @@ func (r *room) edit(id string, content *api.Content) (api.Event, error) {
 		return api.Event{}, api.RoomClosed
 	case e.DeletedAt != nil:
 		return api.Event{}, api.EventNotFound
+	case in.IfVersion != nil && int64(*in.IfVersion) != e.Version:
+		return api.Event{}, api.VersionConflict
 	}
-	e.Content, e.EditedAt = content, r.stamp()
+	e.Content, e.Source.RawPayload, e.EditedAt, e.Version = in.Content, orJSON(nil, "null"), r.stamp(), e.Version+1
 	r.logChange(api.EditEvent, api.BusMessageEdited, e)
 	return r.withThread(*e), nil
 }
@@ -278,6 +299,7 @@ func (r *room) delete(id string) (api.Event, error) {
 	}
 	if e.DeletedAt == nil {
 		e.Content, e.Metadata, e.Source.RawPayload, e.DeletedAt = nil, orJSON(nil, "{}"), orJSON(nil, "null"), r.stamp()
+		e.Source.SenderID, e.ChannelData.ThreadID = e.Source.ParticipantID, nil
 		r.logChange(api.DeleteEvent, api.BusMessageDeleted, e)
 	}
 	return r.withThread(*e), nil

@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"time"
 
 	"github.com/threadroom/threadroom/api"
 )
@@ -42,7 +43,7 @@ func (t *tenant) room(id string) (*room, error) {
 func (t *tenant) createRoom(id string, timers *api.Timers) (*room, error) {
 	r := &room{
 		world: t.world, org: t.org, id: id, status: api.Active, createdAt: t.now, timers: api.Timers{ResetBy: api.ResetByAny},
-		metadata: map[string]*int{}, bindings: map[member]binding{}, receipts: map[keyScope]receipt{}, settled: map[assignment]bool{},
+		metadata: map[string]*int{}, bindings: map[member]binding{}, receipts: map[keyScope]receipt{}, outcomes: map[assignment]string{},
 	}
 	if timers != nil {
 		if err := r.setTimers(*timers); err != nil {
@@ -65,6 +66,19 @@ func (t *tenant) applyTimers() []api.Room {
 		}
 	}
 	return moved
+}
+
+// timeOut fails the agents that have been silent for five minutes. One whose channel is gone is asked again.
+func (t *tenant) timeOut() {
+	for _, r := range t.rooms {
+		for _, e := range r.log {
+			for _, agent := range e.AddressedTo {
+				if _, known := t.channels[agent]; known && !r.deleted && t.now.Sub(e.CreatedAt.Time) >= 5*time.Minute {
+					r.giveUp(assignment{e.ID, agent}, api.BusAgentFailed, api.FailedTimeout)
+				}
+			}
+		}
+	}
 }
 
 func (t *tenant) erase() (erased int) {
@@ -125,7 +139,7 @@ func (t *tenant) channel(id string) (api.Channel, error) {
 	}
 	shown := api.Channel{
 		ID: id, Type: spec.Type, Category: "transport", Capabilities: api.Capabilities{SupportsThreading: spec.Type != "sms" && spec.Type != "ai"},
-		DefaultTimers: spec.DefaultTimers, DefaultAgents: append([]string{}, spec.DefaultAgents...), Agent: spec.Agent,
+		DefaultTimers: spec.DefaultTimers, DefaultAgents: append([]string{}, spec.DefaultAgents...), Agent: spec.Agent, MaxWritesPerMinute: 300,
 	}
 	if spec.Type == "ai" {
 		shown.Category = "intelligence"

@@ -1,0 +1,3 @@
+package domain
+
+func FormerAddresses(channelType, sender string) []string { return nil }
