@@ -274,7 +274,7 @@ Resources:
     Metadata: {BuildMethod: makefile}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-sweep
-      Description: Timers, left-over hooks and erasures
+      Description: Timers, left-over bus events, overdue agents and erasures
       Role: !GetAtt SweepRole.Arn
       MemorySize: 256 # it mostly waits, and waiting is billed by memory
       Timeout: 140 # it waits for the deadlines of the next 125 s
@@ -284,6 +284,7 @@ Resources:
       Environment:
         Variables:
           BUS_NAME: !Ref Bus
+          PUBLISH_MESSAGES: !Ref PublishMessages
           PUNCTUAL_TIMERS: !Ref PunctualTimers
       Events:
         Tick:
@@ -346,7 +347,7 @@ Resources:
           - Pattern: '{"eventName": ["REMOVE"], "dynamodb": {"Keys": {"sk": {"S": [{"prefix": "B#"}, {"prefix": "C#"}]}}}}'
       FunctionResponseTypes: [ReportBatchItemFailures]
       BisectBatchOnFunctionError: true
-      MaximumRetryAttempts: 5
+      MaximumRetryAttempts: -1 # no limit: the relay fails a record only while the table is down
       MaximumRecordAgeInSeconds: 43200 # parked well before the stream forgets it, at 24 hours
       DestinationConfig:
         OnFailure: {Destination: !GetAtt ParkedBatches.Arn}
@@ -382,6 +383,7 @@ Resources:
                 Action:
                   - dynamodb:BatchGetItem
                   - dynamodb:Query
+                  - dynamodb:PutItem
                   - dynamodb:DeleteItem
                 Resource: !GetAtt Table.Arn
               - Effect: Allow
@@ -409,6 +411,8 @@ Resources:
                 Resource:
                   - !GetAtt ParkedBatches.Arn
                   - !Sub ${ParkedBatches.Arn}/*
+                Condition:
+                  StringEquals: {"s3:ResourceAccount": !Ref AWS::AccountId}
 
   # ---- Agents
 
@@ -421,10 +425,9 @@ Resources:
       Role: !GetAtt RespondRole.Arn
       MemorySize: 256 # it mostly waits for the model
       Timeout: 120
-      EventInvokeConfig:
+      EventInvokeConfig: # after these, the sweep publishes the request again
         MaximumRetryAttempts: 2
         MaximumEventAgeInSeconds: 900
-      DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt DeadRequests.Arn}
       Environment:
         Variables:
           OPENAI_BASE_URL: !Ref OpenAIBaseUrl
@@ -436,28 +439,6 @@ Resources:
           Properties:
             EventBusName: !Ref Bus
             Pattern: {source: [threadroom], detail-type: [agent.requested]}
-            DeadLetterConfig: {Arn: !GetAtt DeadRequests.Arn}
-
-  # Lambda and the rule both put the bare event here.
-  DeadRequests:
-    Type: AWS::SQS::Queue
-    Properties:
-      MessageRetentionPeriod: 1209600 # 14 days, the most there is
-      SqsManagedSseEnabled: true
-
-  DeadRequestsPolicy:
-    Type: AWS::SQS::QueuePolicy
-    Properties:
-      Queues: [!Ref DeadRequests]
-      PolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - Effect: Allow
-            Principal: {Service: events.amazonaws.com}
-            Action: sqs:SendMessage
-            Resource: !GetAtt DeadRequests.Arn
-            Condition:
-              ArnEquals: {"aws:SourceArn": !GetAtt RespondFunctionRequested.Arn}
 
   RespondRole:
     Type: AWS::IAM::Role
@@ -512,10 +493,12 @@ Resources:
                     - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/aws/reference/secretsmanager/${OpenAIKeySecret}
                     - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${OpenAIKeySecret}-??????
                 - !Ref AWS::NoValue
-              - Sid: DeadLetter
+              - Sid: ResolveProfile # Bedrock checks this itself, when a call names an inference profile
                 Effect: Allow
-                Action: sqs:SendMessage
-                Resource: !GetAtt DeadRequests.Arn
+                Action: bedrock:GetInferenceProfile
+                Resource:
+                  - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/*
+                  - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:application-inference-profile/*
 
   # ---- The WebSocket API. A ticket is its only credential, and $connect checks it.
 
@@ -570,9 +553,10 @@ Resources:
       ApiId: !Ref SocketApi
       StageName: live
       AutoDeploy: true
-      DefaultRouteSettings:
-        ThrottlingRateLimit: !Ref ThrottleRate
-        ThrottlingBurstLimit: !Ref ThrottleBurst
+      RouteSettings: # not the stage's default, against which our own @connections calls may count
+        $connect: {ThrottlingRateLimit: !Ref ThrottleRate, ThrottlingBurstLimit: !Ref ThrottleBurst}
+        $disconnect: {ThrottlingRateLimit: !Ref ThrottleRate, ThrottlingBurstLimit: !Ref ThrottleBurst}
+        $default: {ThrottlingRateLimit: !Ref ThrottleRate, ThrottlingBurstLimit: !Ref ThrottleBurst}
 
   SocketFunction:
     Type: AWS::Serverless::Function
@@ -726,7 +710,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-HooksUnpublished
-      AlarmDescription: Lifecycle hooks keep failing to reach the bus.
+      AlarmDescription: Events keep failing to reach the bus.
       Namespace: Threadroom
       MetricName: HooksUnpublished
       Dimensions: [{Name: FunctionName, Value: !Ref SweepFunction}]
@@ -758,7 +742,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-RelayParked
-      AlarmDescription: The relay gave up on a batch and parked it. Run threadroom replay.
+      AlarmDescription: Lambda gave up on a batch after 12 hours, and parked it. Run threadroom replay.
       Namespace: AWS/Lambda
       MetricName: OnFailureDestinationDeliveredEventCount
       Dimensions: [{Name: EventSourceMappingUUID, Value: !Ref RelayMapping}]
@@ -774,7 +758,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-RelayDropped
-      AlarmDescription: The relay gave up on a batch and could not park it.
+      AlarmDescription: Lambda gave up on a batch and could not park it.
       Namespace: AWS/Lambda
       MetricName: DroppedEventCount
       Dimensions: [{Name: EventSourceMappingUUID, Value: !Ref RelayMapping}]
@@ -786,16 +770,16 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!If [HasAlarmTopic, !Ref AlarmTopicArn, !Ref AlarmTopic]]
 
-  AnswersParked:
+  AnswersOverdue:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmName: !Sub ${AWS::StackName}-AnswersParked
-      AlarmDescription: Requests to agents are in the dead-letter queue. Run threadroom replay.
-      Namespace: AWS/SQS
-      MetricName: ApproximateNumberOfMessagesVisible
-      Dimensions: [{Name: QueueName, Value: !GetAtt DeadRequests.QueueName}]
-      Statistic: Maximum
-      Period: 300
+      AlarmName: !Sub ${AWS::StackName}-AnswersOverdue
+      AlarmDescription: Built-in agents have left messages without an outcome for over five minutes.
+      Namespace: Threadroom
+      MetricName: RequestsRepeated
+      Dimensions: [{Name: FunctionName, Value: !Ref SweepFunction}]
+      Statistic: Sum
+      Period: 900
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0

@@ -1,7 +1,6 @@
 // Package bus publishes events to Amazon EventBridge.
 //
-// It retries only briefly. Its callers keep what failed and come back to it:
-// the sweep for lifecycle hooks, and the stream for everything else.
+// It retries only briefly. Its callers keep what failed and come back to it.
 package bus
 
 import (

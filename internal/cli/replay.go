@@ -14,8 +14,8 @@ type replayCmd struct {
 }
 
 func (*replayCmd) Help() string {
-	return `Gives the stream batches that the relay gave up on, and the requests that agents could not answer, ` +
-		`to their functions again, with your AWS credentials. Only what succeeds is removed, so it is safe to repeat.
+	return `Gives the relay the stream batches that Lambda parked after 12 hours of failures, with your AWS credentials. ` +
+		`Shorter outages heal by themselves. Only what succeeds is removed, so it is safe to repeat.
 
 Example:
 
@@ -33,7 +33,7 @@ func (cmd *replayCmd) Run(ctx context.Context, a *app) error {
 			Function string `json:"function"`
 			Item     string `json:"item"`
 			Error    string `json:"error,omitzero"`
-		}{Function: o.Function, Item: o.Item}
+		}{Function: "relay", Item: o.Item}
 		text := "replayed " + o.Item
 		if o.Err == nil {
 			replayed++
@@ -42,7 +42,7 @@ func (cmd *replayCmd) Run(ctx context.Context, a *app) error {
 			line.Error = o.Err.Error()
 			text = "kept " + o.Item + ": " + line.Error
 		}
-		_ = show(a, line, o.Function+": "+oneLine(text)) // a closed pipe is no reason to leave work parked
+		_ = show(a, line, line.Function+": "+oneLine(text)) // a closed pipe is no reason to leave work parked
 	})
 	if err != nil {
 		return withHint(err, "docs/deploy.md lists the permissions that a replay needs.")

@@ -116,7 +116,7 @@ func needed(t *testing.T, r *http.Request, body []byte) (all []string) {
 }
 
 // granted returns what a function's role allows its code. It leaves out the
-// statements with a Sid, which are there for Lambda itself.
+// statements with a Sid, which are there for AWS itself.
 func granted(t *testing.T, template *ft.Template, function string) permissions {
 	var role struct {
 		ManagedPolicyArns []string
@@ -136,7 +136,7 @@ func granted(t *testing.T, template *ft.Template, function string) permissions {
 	for _, s := range role.Policies[0].PolicyDocument.Statement {
 		require.Equal(t, "Allow", s.Effect)
 		if s.Sid != "" {
-			require.Contains(t, map[string][]string{"relay": {"ReadStream", "ListStreams", "Park"}, "respond": {"DeadLetter"}}[function], s.Sid)
+			require.Contains(t, map[string][]string{"relay": {"ReadStream", "ListStreams", "Park"}, "respond": {"ResolveProfile"}}[function], s.Sid)
 			continue
 		}
 		for _, action := range list(s.Action) {

@@ -3,6 +3,7 @@ package function
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-lambda-go/lambda"
@@ -13,7 +14,7 @@ import (
 
 // Relay carries the table's stream to the bus and to sockets.
 func Relay(env *Env) lambda.Handler {
-	r := &relay{log: env.Log, done: map[string]bool{}, svc: env.Service(ops.Config{
+	r := &relay{log: env.Log, svc: env.Service(ops.Config{
 		Bus:          env.bus(),
 		Sockets:      env.Sockets(),
 		MuteMessages: !env.flag("PUBLISH_MESSAGES"),
@@ -24,7 +25,6 @@ func Relay(env *Env) lambda.Handler {
 // streamRecord is the part of a keys-only record that the relay reads. The
 // library's type would panic on a key that is missing or is no string.
 type streamRecord struct {
-	EventID   string `json:"eventID"`
 	EventName string `json:"eventName"`
 	DynamoDB  struct {
 		Keys           struct{ PK, SK struct{ S string } }
@@ -40,43 +40,45 @@ func (r streamRecord) change() (change table.Change, relayed bool) {
 	return change, (r.EventName == "INSERT" || change.Removed) && ops.Relayed(change)
 }
 
-const maxRemembered = 10_000
+// deferTime is the part of an invocation that is kept for storing what failed.
+const deferTime = 5 * time.Second
 
 type relay struct {
 	svc *ops.Service
 	log *slog.Logger
-	// done holds the records that succeeded in a batch where another failed.
-	// Lambda resends all that follows a failure, usually to this instance, and
-	// each resend would reach every consumer again. Forgetting is safe.
-	done map[string]bool
 }
 
-// handle tries every record, also after one has failed, so that a record which
-// always fails keeps back only later batches, and only until it is parked.
+// handle leaves what fails to the sweep. Only if the table cannot take that
+// either does it fail records, which Lambda sends again with all that follow them.
 func (r *relay) handle(ctx context.Context, batch struct{ Records []streamRecord }) (events.DynamoDBEventResponse, error) {
 	var (
-		records []streamRecord
-		changes []table.Change
+		sequences []string
+		changes   []table.Change
 	)
 	for _, record := range batch.Records {
-		if change, relayed := record.change(); relayed && !r.done[record.EventID] {
-			records, changes = append(records, record), append(changes, change)
+		if change, relayed := record.change(); relayed {
+			sequences, changes = append(sequences, record.DynamoDB.SequenceNumber), append(changes, change)
 		}
 	}
-	if len(r.done) > maxRemembered {
-		clear(r.done)
+	relaying := ctx
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		relaying, cancel = context.WithDeadline(ctx, deadline.Add(-deferTime))
+		defer cancel()
 	}
 
+	var failed []table.Change
 	failures := []events.DynamoDBBatchItemFailure{}
-	for i, err := range r.svc.Relay(ctx, changes) {
-		sequence := records[i].DynamoDB.SequenceNumber
-		switch {
-		case err != nil:
-			r.log.WarnContext(ctx, "a stream record was not relayed", "sequence_number", sequence, "error", err)
-			failures = append(failures, events.DynamoDBBatchItemFailure{ItemIdentifier: sequence})
-		case len(failures) > 0:
-			r.done[records[i].EventID] = true
+	for i, err := range r.svc.Relay(relaying, changes) {
+		if err != nil {
+			r.log.WarnContext(ctx, "a stream record was not relayed", "sequence_number", sequences[i], "error", err)
+			failed, failures = append(failed, changes[i]), append(failures, events.DynamoDBBatchItemFailure{ItemIdentifier: sequences[i]})
 		}
+	}
+	if err := r.svc.Defer(ctx, failed); err != nil {
+		r.log.ErrorContext(ctx, "stream records could not be left to the sweep", "error", err)
+	} else {
+		failures = failures[:0]
 	}
 	return events.DynamoDBEventResponse{BatchItemFailures: failures}, nil
 }

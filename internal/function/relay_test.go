@@ -12,6 +12,7 @@ import (
 
 	"github.com/threadroom/threadroom/api"
 	ft "github.com/threadroom/threadroom/internal/function/functiontest"
+	"github.com/threadroom/threadroom/internal/table"
 )
 
 // inRoom runs a test on a stack that has the room "desk", and an empty stream.
@@ -63,18 +64,81 @@ func TestAPoisonedRecordKeepsNoOtherBackAndDoublesNone(t *testing.T) {
 			p.Say("desk", text, "")
 		}
 		records := p.Filter(p.Stream())
-		require.Len(t, records, 3)
-		poisoned := []string{sequenceNumber(t, records[1])}
-		require.Equal(t, poisoned, p.Relay(records))
+		require.Empty(t, p.Relay(records))
+		time.Sleep(time.Minute)
+		p.Tick()
 		require.ElementsMatch(t, []string{"before", "after"}, published(p))
 
-		// Lambda resends from the first failure on.
-		require.Equal(t, poisoned, p.Relay(records[1:]))
 		p.Bus.Refuse = nil
-		require.Empty(t, p.Relay(records[1:]))
+		for range 2 {
+			time.Sleep(time.Minute)
+			p.Tick()
+		}
 		require.ElementsMatch(t, []string{"before", "after", "poison"}, published(p))
-		require.Contains(t, p.Log.String(), `"sequence_number":"`+poisoned[0]+`"`)
+		require.Contains(t, p.Log.String(), `"sequence_number":"`+sequenceNumber(t, records[1])+`"`)
 		require.NotContains(t, p.Log.String(), "poison")
+	})
+}
+
+func TestAnHourWithoutTheBusHealsByItself(t *testing.T) {
+	inRoom(t, nil, func(t *testing.T, p *ft.InProcess) {
+		p.Agent("desk", "bot", `{"provider": "echo"}`)
+		p.Bus.Refuse = func(api.BusEvent) bool { return true }
+		p.Say("desk", "hello @bot", "")
+		regretted := p.Say("desk", "regretted", "")
+		for minute := range 60 {
+			if p.Drain(); minute == 30 {
+				p.HTTP(200, "DELETE /v1/rooms/desk/events/"+regretted.ID, "")
+			}
+			time.Sleep(time.Minute)
+			p.Tick()
+		}
+		require.Empty(t, published(p))
+
+		p.Bus.Refuse = nil
+		time.Sleep(time.Minute)
+		p.Tick()
+		require.ElementsMatch(t, []string{"hello @bot", ""}, published(p))
+		require.Len(t, p.Bus.Events(api.BusMessageDeleted), 1)
+		p.Run("respond", p.Bus.Events(api.BusAgentRequested)[0])
+		p.Drain()
+		require.Len(t, published(p), 3, "the agent has answered")
+	})
+}
+
+func TestWhileTheTableIsDownTooRecordsStayInTheStream(t *testing.T) {
+	inRoom(t, nil, func(t *testing.T, p *ft.InProcess) {
+		p.Say("desk", "hello", "")
+		records := p.Filter(p.Stream())
+		p.Bus.Refuse = func(api.BusEvent) bool { return true }
+		p.Fault = func([]table.Write) error { return table.ErrContended }
+		require.Equal(t, []string{sequenceNumber(t, records[0])}, p.Relay(records))
+
+		var mapping struct{ MaximumRetryAttempts, MaximumRecordAgeInSeconds int }
+		p.Properties("RelayMapping", &mapping)
+		require.Equal(t, -1, mapping.MaximumRetryAttempts, "Lambda must go on trying")
+		require.Greater(t, mapping.MaximumRecordAgeInSeconds, 3600)
+	})
+}
+
+func TestARequestThatRespondNeverFinishedIsPublishedAgain(t *testing.T) {
+	inRoom(t, nil, func(t *testing.T, p *ft.InProcess) {
+		p.Agent("desk", "bot", `{"provider": "echo"}`)
+		p.Say("desk", "hello @bot", "")
+		p.Drain()
+		time.Sleep(6 * time.Minute)
+		p.Tick()
+		requests := p.Bus.Events(api.BusAgentRequested)
+		require.Len(t, requests, 2)
+		require.JSONEq(t, string(requests[0].Detail), string(requests[1].Detail))
+
+		p.Run("respond", requests[1])
+		time.Sleep(6 * time.Minute)
+		p.Tick()
+		p.Drain()
+		require.Len(t, p.Bus.Events(api.BusAgentRequested), 2)
+		require.Empty(t, p.Bus.Events(api.BusAgentFailed))
+		require.Len(t, published(p), 2)
 	})
 }
 

@@ -66,8 +66,10 @@ func TestAFailingBusShowsInTheMetricsThatAlarmsWatch(t *testing.T) {
 	inRoom(t, nil, func(t *testing.T, p *ft.InProcess) {
 		p.Bus.Refuse = func(api.BusEvent) bool { return true }
 		p.HTTP(201, "POST /v1/rooms", `{"timers": {"closed_after_seconds": 1}}`)
+		p.Agent("desk", "bot", `{"provider": "echo"}`)
+		p.Say("desk", "@bot", "")
 		p.HTTP(200, "POST /v1/rooms/desk/close", "")
-		time.Sleep(time.Minute)
+		time.Sleep(6 * time.Minute)
 		_, _ = p.Invoke("sweep", ft.Sample(t, "schedule"))
 		values := takeMetrics(p)
 		watched := 0
@@ -82,7 +84,7 @@ func TestAFailingBusShowsInTheMetricsThatAlarmsWatch(t *testing.T) {
 				watched++
 			}
 		}
-		require.Equal(t, 2, watched)
+		require.Equal(t, 3, watched)
 
 		p.Bus.Refuse = nil
 		time.Sleep(time.Minute)

@@ -113,3 +113,10 @@ func TestFunctionsLinkNothingThatWouldSlowTheirStart(t *testing.T) {
 		}
 	}
 }
+
+func TestSocketsAreThrottledByRouteAndNotByTheStagesDefault(t *testing.T) {
+	var stage struct{ DefaultRouteSettings, RouteSettings map[string]json.RawMessage }
+	ft.Load(t, nil).Properties("SocketStage", &stage)
+	require.Empty(t, stage.DefaultRouteSettings)
+	require.ElementsMatch(t, []string{"$connect", "$disconnect", "$default"}, slices.Collect(maps.Keys(stage.RouteSettings)))
+}

@@ -36,7 +36,7 @@ func (r *replayer) batches(ctx context.Context) error {
 			work.Go(func() error {
 				if ctx.Err() == nil {
 					err := r.batch(ctx, objects, bucket, *object.Key)
-					r.report(Outcome{Function: "relay", Item: "s3://" + bucket + "/" + *object.Key, Err: err})
+					r.report(Outcome{Item: "s3://" + bucket + "/" + *object.Key, Err: err})
 				}
 				return ctx.Err()
 			})
@@ -50,7 +50,7 @@ func (r *replayer) batches(ctx context.Context) error {
 
 // bucket asks Lambda where it parks the relay's batches.
 func (r *replayer) bucket(ctx context.Context) (string, error) {
-	name := r.name("relay")
+	name := r.relay
 	out, err := r.functions.ListEventSourceMappings(ctx, &lambda.ListEventSourceMappingsInput{FunctionName: &name})
 	if err != nil {
 		return "", fmt.Errorf("find the stream of %s: %w", name, err)
@@ -83,7 +83,7 @@ func (r *replayer) batch(ctx context.Context, objects *s3.Client, bucket, key st
 	if json.Unmarshal([]byte(record.Payload), &event) != nil || len(event.Records) == 0 {
 		return errors.New("the object holds no stream records")
 	}
-	if err := r.invoke(ctx, "relay", []byte(record.Payload)); err != nil {
+	if err := r.invoke(ctx, []byte(record.Payload)); err != nil {
 		return err
 	}
 	_, err = objects.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &bucket, Key: &key})

@@ -1,5 +1,5 @@
-// Package replay gives parked work back to the functions that failed at it.
-// Both are safe to run twice on the same input, and so is a replay.
+// Package replay gives the relay the stream batches that Lambda gave up on and parked.
+// The relay is safe to run twice on the same input, and so is a replay.
 package replay
 
 import (
@@ -15,35 +15,28 @@ import (
 // parallel stays under a new account's limit of 10 concurrent invocations.
 const parallel = 5
 
-// Outcome is what became of one piece of parked work.
+// Outcome is what became of one parked batch.
 type Outcome struct {
-	Function string // relay or respond
-	Item     string // an S3 object's URL, or an SQS message's id
-	Err      error  // nil once it has succeeded and been removed
+	Item string // the S3 object's URL
+	Err  error  // nil once it has succeeded and been removed
 }
 
-// Run replays a stack's parked stream batches and dead requests to agents, and
-// removes those that succeed. It calls report for each, one call at a time.
+// Run replays a stack's parked stream batches, and removes those
+// that succeed. It calls report for each, one call at a time.
 // Its error means that parked work could not be found or listed.
 func Run(ctx context.Context, cfg aws.Config, stack string, report func(Outcome)) error {
-	r := &replayer{cfg: cfg, functions: lambda.NewFromConfig(cfg), stack: stack, onOutcome: report}
-	if err := r.batches(ctx); err != nil {
-		return err
-	}
-	return r.requests(ctx)
+	r := &replayer{cfg: cfg, functions: lambda.NewFromConfig(cfg), relay: stack + "-relay", onOutcome: report}
+	return r.batches(ctx)
 }
 
 type replayer struct {
 	cfg       aws.Config
 	functions *lambda.Client
-	stack     string
+	relay     string // the name that the template gives the function
 
 	mu        sync.Mutex
 	onOutcome func(Outcome)
 }
-
-// name returns the name that the template gives a function.
-func (r *replayer) name(function string) string { return r.stack + "-" + function }
 
 func (r *replayer) report(o Outcome) {
 	r.mu.Lock()
@@ -51,9 +44,9 @@ func (r *replayer) report(o Outcome) {
 	r.onOutcome(o)
 }
 
-// invoke runs a function to its end, and returns nil only if all of event succeeded.
-func (r *replayer) invoke(ctx context.Context, function string, event []byte) error {
-	out, err := r.functions.Invoke(ctx, &lambda.InvokeInput{FunctionName: aws.String(r.name(function)), Payload: event})
+// invoke runs the relay to its end, and returns nil only if all of event succeeded.
+func (r *replayer) invoke(ctx context.Context, event []byte) error {
+	out, err := r.functions.Invoke(ctx, &lambda.InvokeInput{FunctionName: &r.relay, Payload: event})
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package replay_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -19,18 +18,15 @@ import (
 	"github.com/threadroom/threadroom/internal/replay"
 )
 
-// account plays Lambda, S3 and SQS for the stack "chat". An event that says
+// account plays Lambda and S3 for the stack "chat". An event that says
 // "crash" makes its function fail, and one that says "partial" fails one record.
 type account struct {
-	mu       sync.Mutex
-	objects  map[string]string
-	messages map[string]string // by id, which is the receipt too
-	hidden   map[string]bool
-	invoked  int
+	mu      sync.Mutex
+	objects map[string]string
+	invoked int
 }
 
 func (a *account) run(t *testing.T, stack string) (failures map[string]string, err error) {
-	a.hidden = map[string]bool{}
 	mux := http.NewServeMux()
 	handle := func(pattern string, answer func(http.ResponseWriter, *http.Request) string) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
@@ -45,9 +41,6 @@ func (a *account) run(t *testing.T, stack string) (failures map[string]string, e
 		}
 		return `{"EventSourceMappings": [{}, {"DestinationConfig": {"OnFailure": {"Destination": "arn:aws:s3:::parked"}}}]}`
 	})
-	handle("GET /2015-03-31/functions/chat-respond/configuration", func(http.ResponseWriter, *http.Request) string {
-		return `{"DeadLetterConfig": {"TargetArn": "arn:aws:sqs:us-east-1:123456789012:dead"}}`
-	})
 	handle("POST /2015-03-31/functions/{name}/invocations", a.invoke)
 	handle("GET /parked", a.list)
 	handle("GET /parked/{key}", func(_ http.ResponseWriter, r *http.Request) string { return a.objects[r.PathValue("key")] })
@@ -55,7 +48,6 @@ func (a *account) run(t *testing.T, stack string) (failures map[string]string, e
 		delete(a.objects, r.PathValue("key"))
 		return ""
 	})
-	handle("POST /{$}", a.queue)
 	server := httptest.NewServer(mux)
 	defer server.Close()
 
@@ -63,7 +55,7 @@ func (a *account) run(t *testing.T, stack string) (failures map[string]string, e
 	cfg := aws.Config{Region: "us-east-1", BaseEndpoint: &server.URL, Credentials: credentials.NewStaticCredentialsProvider("test", "test", "")}
 	return failures, replay.Run(t.Context(), cfg, stack, func(o replay.Outcome) {
 		if o.Err != nil {
-			failures[o.Function+" "+o.Item] = o.Err.Error()
+			failures[o.Item] = o.Err.Error()
 		}
 	})
 }
@@ -91,31 +83,6 @@ func (a *account) list(_ http.ResponseWriter, r *http.Request) string {
 	return `<ListBucketResult></ListBucketResult>`
 }
 
-func (a *account) queue(_ http.ResponseWriter, r *http.Request) string {
-	var in struct {
-		ReceiptHandle       string
-		MaxNumberOfMessages int
-	}
-	_ = json.NewDecoder(r.Body).Decode(&in)
-	var received []map[string]string
-	switch r.Header.Get("X-Amz-Target") {
-	case "AmazonSQS.DeleteMessage":
-		delete(a.messages, in.ReceiptHandle)
-		delete(a.hidden, in.ReceiptHandle)
-	case "AmazonSQS.ChangeMessageVisibility":
-		delete(a.hidden, in.ReceiptHandle)
-	case "AmazonSQS.ReceiveMessage":
-		for id, body := range a.messages {
-			if !a.hidden[id] && len(received) < in.MaxNumberOfMessages {
-				a.hidden[id] = true
-				received = append(received, map[string]string{"MessageId": id, "ReceiptHandle": id, "Body": body})
-			}
-		}
-	}
-	out, _ := json.Marshal(map[string]any{"QueueUrl": "dead", "Messages": received})
-	return string(out)
-}
-
 func parked(record string) string {
 	return fmt.Sprintf(`{"payload": %q}`, `{"Records": [{"eventID": "`+record+`"}]}`)
 }
@@ -125,24 +92,18 @@ func TestOnlyWhatSucceedsIsRemoved(t *testing.T) {
 		objects: map[string]string{
 			"a": parked("fine"), "b": parked("crash"), "c": parked("partial"), "d": `{"payload": "{}"}`, "e": "junk", "f": parked("fine"),
 		},
-		messages: map[string]string{"bad": `"crash"`},
-	}
-	for i := range 12 {
-		a.messages[fmt.Sprint(i)] = `"fine"`
 	}
 	failures, err := a.run(t, "chat")
 	require.NoError(t, err)
-	require.Len(t, failures, 5)
+	require.Len(t, failures, 4)
 	for item, reason := range map[string]string{
-		"relay s3://parked/b": "out of luck", "relay s3://parked/c": "1 of its records", "relay s3://parked/d": "no stream records",
-		"relay s3://parked/e": "invocation record", "respond bad": "out of luck",
+		"s3://parked/b": "out of luck", "s3://parked/c": "1 of its records", "s3://parked/d": "no stream records",
+		"s3://parked/e": "invocation record",
 	} {
 		require.Contains(t, failures[item], reason)
 	}
 	require.Equal(t, []string{"b", "c", "d", "e"}, slices.Sorted(maps.Keys(a.objects)))
-	require.Equal(t, map[string]string{"bad": `"crash"`}, a.messages)
-	require.Empty(t, a.hidden, "the next replay, and the alarm, must see what failed")
-	require.Equal(t, 4+13, a.invoked)
+	require.Equal(t, 4, a.invoked)
 }
 
 func TestAnUnknownStackIsNamed(t *testing.T) {

@@ -18,27 +18,22 @@ import (
 )
 
 // lambda plays Lambda's API, which moto runs only with Docker.
-func (d *deployment) lambda(bucket string, dead queue) http.Handler {
+func (d *deployment) lambda(bucket string) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /2015-03-31/event-source-mappings", func(w http.ResponseWriter, r *http.Request) {
 		if r.FormValue("FunctionName") == d.Function("relay").FunctionName {
 			_, _ = io.WriteString(w, `{"EventSourceMappings": [{"DestinationConfig": {"OnFailure": {"Destination": "arn:aws:s3:::`+bucket+`"}}}]}`)
 		}
 	})
-	mux.HandleFunc("GET /2015-03-31/functions/"+d.Function("respond").FunctionName+"/configuration", func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(w, `{"DeadLetterConfig": {"TargetArn": "`+dead.arn+`"}}`)
+	d.emulator("relay")
+	mux.HandleFunc("POST /2015-03-31/functions/"+d.Function("relay").FunctionName+"/invocations", func(w http.ResponseWriter, r *http.Request) {
+		event, _ := io.ReadAll(r.Body)
+		result, err := d.Invoke("relay", event)
+		if err != nil {
+			w.Header().Set("X-Amz-Function-Error", "Unhandled")
+		}
+		_, _ = w.Write(result)
 	})
-	for _, function := range []string{"relay", "respond"} {
-		d.emulator(function)
-		mux.HandleFunc("POST /2015-03-31/functions/"+d.Function(function).FunctionName+"/invocations", func(w http.ResponseWriter, r *http.Request) {
-			event, _ := io.ReadAll(r.Body)
-			result, err := d.Invoke(function, event)
-			if err != nil {
-				w.Header().Set("X-Amz-Function-Error", "Unhandled")
-			}
-			_, _ = w.Write(result)
-		})
-	}
 	return mux
 }
 
@@ -47,8 +42,8 @@ func TestReplayRemovesOnlyWhatSucceeds(t *testing.T) {
 	d.needBus(d.bus)
 	bus := &ft.Bus{}
 	d.services["events"] = bus
-	bucket, dead := "parked-"+strings.ToLower(rand.Text()), d.queue()
-	d.services["lambda"] = d.lambda(bucket, dead)
+	bucket := "parked-" + strings.ToLower(rand.Text())
+	d.services["lambda"] = d.lambda(bucket)
 	put := func(path string, body []byte) {
 		require.Equal(t, http.StatusOK, d.send("s3", http.MethodPut, "/"+bucket+path, "", body).Code)
 	}
@@ -74,29 +69,14 @@ func TestReplayRemovesOnlyWhatSucceeds(t *testing.T) {
 	put("", nil)
 
 	d.Room("desk")
-	d.Agent("desk", "bot", `{"provider": "echo"}`)
-	d.Say("desk", "hello @bot", "")
-	require.Empty(t, d.Relay(d.stream()))
-	request, err := json.Marshal(bus.Events(api.BusAgentRequested)[0])
-	require.NoError(t, err)
-	for _, body := range []string{string(request), `{"detail-type": "stray"}`} {
-		call[fields](d.cloud, "AmazonSQS.SendMessage", fields{"QueueUrl": dead.url, "MessageBody": body})
-	}
 	d.Say("desk", "sound", "")
 	park("sound")
-	d.Say("desk", "poison", "")
-	park("poisoned")
+	put("/stray", []byte(`{"payload": "{}"}`))
 
-	bus.Refuse = func(e api.BusEvent) bool { return strings.Contains(string(e.Detail), "poison") }
 	succeeded, failed := run()
-	require.Equal(t, []int{2, 2}, []int{succeeded, failed})
-	require.Len(t, bus.Events(api.BusMessageCreated), 2)
-	require.Len(t, ft.Decode[api.EventPage](t, d.HTTP(200, "GET /v1/rooms/desk/events", "")).Events, 4, "the agent has answered")
-
-	bus.Refuse = nil
-	succeeded, failed = run()
 	require.Equal(t, []int{1, 1}, []int{succeeded, failed})
-	require.Len(t, bus.Events(api.BusMessageCreated), 3)
-	require.NotContains(t, d.send("s3", http.MethodGet, "/"+bucket, "", nil).Body.String(), "<Key>")
-	require.Equal(t, []json.RawMessage{json.RawMessage(`{"detail-type": "stray"}`)}, dead.take())
+	require.Len(t, bus.Events(api.BusMessageCreated), 1)
+	left := d.send("s3", http.MethodGet, "/"+bucket, "", nil).Body.String()
+	require.Contains(t, left, "<Key>stray</Key>")
+	require.Equal(t, 1, strings.Count(left, "<Key>"))
 }

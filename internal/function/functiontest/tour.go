@@ -24,6 +24,7 @@ func (p *InProcess) Tour() {
 	p.tourAgents(root)
 	p.tourReads(root)
 	p.tourTimers()
+	p.tourOutage()
 	p.tourEndings()
 }
 
@@ -108,6 +109,20 @@ func (p *InProcess) tourTimers() {
 	p.Tick()
 	time.Sleep(time.Minute)
 	p.Tick()
+}
+
+// tourOutage leaves a message to the sweep, and outlasts the external agent's time.
+func (p *InProcess) tourOutage() {
+	p.Bus.Refuse = func(api.BusEvent) bool { return true }
+	p.Say("desk", "while the bus is down", "")
+	p.Drain()
+	p.Bus.Refuse = nil
+	for range 5 {
+		p.Say("desk", "the same words, again and again", "")
+	}
+	time.Sleep(6 * time.Minute)
+	p.Tick()
+	p.Drain()
 }
 
 func (p *InProcess) tourEndings() {

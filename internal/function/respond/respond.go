@@ -21,7 +21,7 @@ type request struct {
 }
 
 // Handler answers agent.requested events. After an error Lambda delivers the
-// event twice more, and then moves it to the dead-letter queue.
+// event twice more. The sweep publishes it again for as long as it has no outcome.
 func Handler(env *function.Env) lambda.Handler {
 	models := map[string]ops.Model{api.ProviderBedrock: bedrock.New(env.AWS)}
 	baseURL, parameter := env.Get("OPENAI_BASE_URL"), env.Get("OPENAI_KEY_PARAMETER")
