@@ -12,8 +12,12 @@ const idPunctuation = ".:@-"
 
 // Mentioned returns those of ids that text mentions as @id, in the order of
 // their first mention: a whole word, in any letter case, and no part of an
-// e-mail address or of a link.
+// e-mail address, a link, a quoted line or code.
 func Mentioned(text string, ids []string) (found []string) {
+	if len(ids) == 0 || !strings.Contains(text, "@") {
+		return nil
+	}
+	text = prose(text)
 	for at := 0; ; at++ {
 		skip := strings.IndexByte(text[at:], '@')
 		if skip < 0 {

@@ -1,6 +1,7 @@
 package domain_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,10 +47,16 @@ func FuzzMentioned(f *testing.F) {
 	for text := range mentions {
 		f.Add(text)
 	}
+	for _, text := range slices.Concat(quotedOrCode, ownWords) {
+		f.Add(text)
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, id := range domain.Mentioned(text, agents) {
 			require.Contains(t, strings.ToLower(text), "@"+strings.ToLower(id))
 		}
-		require.Contains(t, domain.Mentioned(text+" @bot", agents), "bot")
+		require.Contains(t, domain.Mentioned("@bot "+text, agents), "bot")
+		if !strings.Contains(text, "```") && !strings.Contains(text, "~~~") {
+			require.Contains(t, domain.Mentioned(text+"\n@bot", agents), "bot")
+		}
 	})
 }
