@@ -17,9 +17,12 @@ linters:
           list-mode: strict
           allow: [$gostd]
         domain:
-          files: ["**/internal/domain/*.go", "!$test"]
+          files: ["**/internal/domain/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/threadroom/threadroom/internal/domain/address]
           deny:
             - {pkg: github.com/aws, desc: the rules know nothing of AWS}
+            - {pkg: github.com/nyaruka/phonenumbers, desc: it slows every start; use the table that is generated from it}
             - {pkg: github.com/threadroom/threadroom/internal, desc: the rules are the lowest layer}
         table:
           files: ["**/internal/table/**", "!$test"]

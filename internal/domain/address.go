@@ -1,13 +1,11 @@
 package domain
 
 import (
-	"net/mail"
 	"slices"
-	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/domain/address"
 )
 
 // CheckSender refuses a sender or participant id of the wrong size.
@@ -18,78 +16,90 @@ func CheckSender(field, sender string) error {
 	return nil
 }
 
+// addressKind is how one family of channel types reads a sender.
+type addressKind struct {
+	canonical func(sender string) string
+	format1   func(sender string) string    // what storage format 1 made of the same spelling
+	variants  func(address string) []string // likely other spellings that format 1 kept apart; may be nil
+}
+
+var (
+	emailAddresses    = &addressKind{address.Email, address.Format1Email, address.EmailVariants}
+	phoneAddresses    = &addressKind{address.Phone, address.Format1Phone, nil}
+	whatsAppAddresses = &addressKind{address.WhatsApp, address.Format1WhatsApp, address.WhatsAppVariants}
+)
+
+// addressKindOf returns nil for a type of channel whose senders are taken as they are.
+func addressKindOf(channelType string) *addressKind {
+	switch {
+	case channelType == typeEmail:
+		return emailAddresses
+	case channelType == typeWhatsApp:
+		return whatsAppAddresses
+	case isPhone(channelType):
+		return phoneAddresses
+	default:
+		return nil
+	}
+}
+
 // Address returns a sender's canonical address on a type of channel. What is
 // not recognisably an address of that type is left alone: merging two
 // strangers is worse than splitting one person.
 func Address(channelType, sender string) string {
-	switch {
-	case channelType == typeEmail:
-		return emailAddress(sender)
-	case isPhone(channelType):
-		return phoneNumber(sender, channelType == typeWhatsApp)
-	default:
-		return sender
+	if kind := addressKindOf(channelType); kind != nil {
+		return kind.address(sender)
 	}
+	return sender
 }
 
-// Addresses returns each address that a sender could have on some channel, so
-// that what is keyed by it can be read in the same round trip as the channel.
+// FormerAddresses returns the other addresses under which storage format 1 may
+// hold this sender on this type of channel. The one that it made of this very
+// spelling comes first.
+func FormerAddresses(channelType, sender string) []string {
+	if kind := addressKindOf(channelType); kind != nil {
+		return kind.former(sender, kind.address(sender))
+	}
+	return nil
+}
+
+// Addresses returns each address and former address that a sender could have on
+// some channel, so that what is keyed by it can be read in the same round trip
+// as the channel.
 func Addresses(sender string) []string {
-	all := []string{sender, emailAddress(sender), phoneNumber(sender, false), phoneNumber(sender, true)}
+	all := []string{sender}
+	for _, kind := range []*addressKind{emailAddresses, phoneAddresses, whatsAppAddresses} {
+		current := kind.address(sender)
+		for _, other := range append(kind.former(sender, current), current) {
+			if !slices.Contains(all, other) {
+				all = append(all, other)
+			}
+		}
+	}
 	slices.Sort(all)
-	return slices.Compact(all)
+	return all
 }
 
-func emailAddress(sender string) string {
-	if !strings.Contains(sender, "@") {
-		return sender
+// address keeps a sender whose canonical form is too long to be sent back as a participant id.
+func (k *addressKind) address(sender string) string {
+	if canonical := k.canonical(sender); len(canonical) <= api.MaxSenderBytes {
+		return canonical
 	}
-	address := strings.TrimSpace(sender)
-	if parsed, err := mail.ParseAddress(address); err == nil {
-		address = strings.Trim((&mail.Address{Address: parsed.Address}).String(), "<>") // with its quotes, if it needs them
-	} else if at := strings.LastIndexByte(address, '<'); at >= 0 {
-		// Mail in the wild has names that the RFC forbids: Doe, Ann <ann@example.com>.
-		inner, closed := strings.CutSuffix(strings.TrimRight(address[at+1:], ";, "), ">")
-		inner = strings.TrimSpace(inner)
-		if closed && strings.Count(inner, "@") == 1 && strings.Trim(inner, "@") == inner && !strings.ContainsAny(inner, `>()" `) && !namesAnother(address[:at], inner) {
-			address = inner
+	return sender
+}
+
+// former keeps only the candidates that map to the current address, so none is another person's.
+func (k *addressKind) former(sender, current string) (former []string) {
+	add := func(candidate string) {
+		if candidate != current && !slices.Contains(former, candidate) && k.address(candidate) == current {
+			former = append(former, candidate)
 		}
 	}
-	return strings.Map(lowerLetter, address)
-}
-
-// namesAnother reports whether a display name may hold a second address, which could be the sender's real one.
-func namesAnother(name, address string) bool {
-	words := strings.FieldsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("<>(),;", r) })
-	return strings.Contains(name, ">") || slices.ContainsFunc(words, func(word string) bool {
-		return word != "@" && strings.Contains(word, "@") && !strings.EqualFold(strings.Trim(word, `'"`), address)
-	})
-}
-
-// lowerLetter leaves look-alikes such as the Kelvin sign, which would otherwise
-// turn into the letters of somebody else's address.
-func lowerLetter(r rune) rune {
-	if lower := unicode.ToLower(r); unicode.ToUpper(lower) == r {
-		return lower
-	}
-	return r
-}
-
-func phoneNumber(sender string, supplyPlus bool) string {
-	number := strings.Map(func(r rune) rune {
-		// Phones wrap a copied number in invisible direction marks.
-		if unicode.IsSpace(r) || unicode.In(r, unicode.Pd, unicode.Cf) || strings.ContainsRune(".()[]", r) {
-			return -1
+	add(k.format1(sender))
+	if k.variants != nil {
+		for _, variant := range k.variants(current) {
+			add(variant)
 		}
-		return lowerLetter(r)
-	}, sender)
-	number = strings.TrimPrefix(strings.TrimPrefix(number, "whatsapp:"), "tel:")
-	digits, hasPlus := strings.CutPrefix(number, "+")
-	if digits == "" || strings.Trim(digits, "0123456789") != "" {
-		return sender
 	}
-	if hasPlus || supplyPlus {
-		return "+" + digits
-	}
-	return digits
+	return former
 }

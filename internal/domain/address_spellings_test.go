@@ -1,0 +1,102 @@
+package domain_test
+
+// spellings lists people by channel type: first the canonical address, then other ways to write it.
+var spellings = map[string][][]string{
+	"sms": {
+		{
+			"+12025550143", "+1 1 202 555 0143", "(+1) 202/555-0143", "++12025550143", "+1 202−555−0143",
+			"＋１（２０２）５５５－０１４３", "+١٢٠٢٥٥٥٠١٤٣", "+۱۲۰۲۵۵۵۰۱۴۳", "+१२०२५५५०१४३", "+𝟙𝟚𝟘𝟚𝟝𝟝𝟝𝟘𝟙𝟜𝟛",
+			"+12025550143\r", "\ufeff+1202\u200b555\u00ad0143\u2069", "+1202555\u034f0143\ufe0f", "\u3164+12025550143\u2800", "+12025550143\x00\x7f",
+			"tel:%2B1%20202%20555%200143", "tel://+1-202-555-0143", "tel:555-0143;phone-context=+1-202", "tel:+12025550143;user=phone",
+			"SMS:+12025550143?body=Hi%20there", "sms:+12025550143&body=Hi", "smsto:+12025550143", "rcs:+12025550143", "<tel:+12025550143>",
+			"Tel. +1 202 555 0143", "Ann <+12025550143>", `"+12025550143"`, "'+12025550143", "+12025550143;", "+12025550143,",
+		},
+		{
+			"+12025550143;ext=12", "+1 202 555 0143 ext. 12", "+1 202 555 0143 x12", "+1 202 555 0143, Extension 12",
+			"+12025550143 (ext 12)", "+12025550143#12", "+12025550143,,12", "tel:+1-202-555-0143;ext=12",
+		},
+		{"+4920922334455", "+49 (0) 209 22 33 44 55", "+49 0209 22334455", "+49(0)209/22334455"},
+		{"+442079460958", "+44 (0)20 7946 0958"},
+		{"+390212345678", "+39 (0)2 1234 5678"},
+		{"+79123456789", "+7 8 912 345-67-89"},
+		{"+5491123456789", "+54 011 15 2345-6789"},
+		{"+5541987654321", "+55 (041) 98765-4321", "+55 0 15 41 98765-4321"},
+		{"+18003569377", "+1 800 FLOWERS"},
+		{"2025550143", "(202) 555-0143", "２０２５５５０１４３", "(tel:202-555-0143)", "(tel:2025550143)\x00"},
+		{"My-Bank", "My-Bank\r", "\u200eMy-Bank "},
+	},
+	"whatsapp": {
+		{
+			"+12025550143", "12025550143@c.us", "+12025550143@C.US", "12025550143@s.whatsapp.net", "12025550143:17@s.whatsapp.net",
+			"12025550143.0:17@s.whatsapp.net", "whatsapp:12025550143@c.us\r", "WhatsApp: +1 202 555 0143", "whatsapp:%2B12025550143",
+			"https://wa.me/12025550143?text=Hi", "wa.me/+12025550143",
+		},
+		{"+4920922334455", "+49 (0) 209 22 33 44 55", "4920922334455@c.us"},
+		{"+5541987654321", "+55 41 98765-4321", "whatsapp:+554187654321", "554187654321@s.whatsapp.net", "+55 (041) 8765-4321"},
+		{"+5531971234567", "553171234567"},
+		{"+5511961234567", "551161234567"},
+		{"+525512345678", "+52 1 55 1234 5678", "5215512345678@c.us"},
+		{"+5491123456789", "+54 11 2345-6789", "+54 011 15 2345 6789", "+54 9 11 15 2345 6789", "+54 9 011 2345 6789"},
+		{"+5493511234567", "543511234567"},
+		{"+548001234567", "+54 0800 123 4567"},
+		{"+2290197123456", "22997123456"},
+		{"+2250101234567", "22501234567"},
+		{"+2250545123456", "22545123456"},
+		{"+2250777123456", "22577123456"},
+		{"US.1349", "whatsapp:US.1349", "WhatsApp:US.1349\r", "\u200eUS.1349"},
+		{"US.ENT.1349aB", "whatsapp:US.ENT.1349aB"},
+		{"12025550143@lid", "12025550143:3@lid", "whatsapp:12025550143@LID"},
+		{"12025550143-1612345678@g.us", "whatsapp:12025550143-1612345678@g.us"},
+	},
+	"email": {
+		{
+			"ann@example.com", "mailto:ann@example.com", "MAILTO:Ann%40Example.com", "mailto:ann@example.com?subject=Hi there&cc=bob@example.com",
+			"mailto://ann@example.com", "mailto:Ann%20%3Cann@example.com%3E", "<mailto:ann@example.com>", "Ann <mailto:ann@example.com?subject=Hi>",
+			"=?gb2312?B?086yyZjl?= ann@example.com", "=?gb2312?B?086yyZjl?=<ann@example.com>", "=?x-new?Q?a?=\r\n =?x-new?Q?b?= ann@example.com",
+			"=?koi8-r?Q?bob@example.com?= <ann@example.com>", "=?utf-8?B?QW5uIDxhbm5AZXhhbXBsZS5jb20+?=", "=?gbk?Q?=D3=CE_<ann@example.com>?=",
+			"Ann Lee [mailto:ann@example.com]", "ann@example.com [mailto:ann@example.com]", "ann@example.com<mailto:ann@example.com>",
+			"Ann <ann@example.com<mailto:ann@example.com>>", "mailto:ann@example.com <mailto:ann@example.com>", "Lee, Ann [SMTP:ann@example.com]",
+			"[ann@example.com](mailto:ann@example.com)", "<mailto:ann@example.com|ann@example.com>", "Ann mailto:ann@example.com",
+			"Ann (ann@example.com)", "ann@example.com (Ann)", "Lee, Ann <ann@example.com> (Sales)", "From: ann@example.com", "Team: ann@example.com;",
+			"Ann Lee ann@example.com", `"Lee" ann@example.com`, "<<ann@example.com>>", "Ann < ann@example.com >", "Ann <'ann@example.com'>",
+			`"ann@example.com"`, "'ann@example.com'", "“ann@example.com”", "«ann@example.com»", `"ann"@example.com`, `"Ann <ann@example.com>"`,
+			"\ufeffann\u200b@exam\u00adple.com\u202c\r", "a\u200dnn@example.com\ufe0f", "\u00a0ann@example.com\u3000", "Ann <ann@example.com>\u200e",
+			"ann@example.com.", "ann@example.com;", "ann@example.com, ", "Ann <ann@example.com.>", "'ann@example.com',",
+			"ann＠example.com", "ann@example。com", "山田＜ann@example.com＞", "＜公式＞ストア <ann@example.com>", "mailto:ann@example.com?subject=<Hi>",
+		},
+		{"ann+news@example.com", "mailto:ann%2Bnews@example.com", "mailto:ann+news@example.com"},
+		{"o'brien@example.com", "'O'Brien@example.com'"},
+		{"ann@xn--bcher-kva.example", "ann@bücher.example", "ann@BÜCHER.example.", "ann@bu\u0308cher.example", "mailto:ann@b%C3%BCcher.example"},
+		{"ann@xn--bcher-kva.xn--p1ai", "ann@xn--bcher-kva.рф", "ann@XN--BCHER-KVA.XN--P1AI"},
+		{"zoë@example.com", "zoe\u0308@example.com", "ZOE\u0308@example.com"},
+		{`"ann lee"@example.com`, `Ann <"Ann Lee"@example.com>`, `"ann lee"@example.com.`},
+		{"ann..lee.@example.com", "Ann <ann..lee.@example.com>", "mailto:ann..lee.@example.com"},
+	},
+}
+
+// strangers lists, by channel type, senders of whom no two may be taken for one person.
+var strangers = map[string][]string{
+	"sms": {
+		"+12025550143", "12025550143", "2025550143", "0012025550143", "+12025550143 x1", "+12025550143 x2", "+120255501431",
+		"+12025550143;isub=1", "+1202555014³", "+12025550143, +12025550144", "sms:+12025550143,2025550144", "ann+12025550143",
+		"tel:2025550143;phone-context=a.example", "tel:2025550143;phone-context=b.example", "+1 800 555 XXXX", "+18005559999",
+		"+390212345678", "+39212345678", "+78001234567", "+7001234567", "+541123456789", "+5491123456789",
+		"+49 30 1234 home", "+493012344663", "Bank24", "Shop24", "24", "24x7", "24;ext=7",
+	},
+	"whatsapp": {
+		"+12025550143", "2025550143", "12025550143@lid", "12025550143@g.us", "12025550143@newsletter", "12025550143@example.com",
+		"+55 41 3456-7890", "+55 41 93456-7890", "+55 11 7812-3456", "+55 11 97812-3456", "+55 41 98765-4321", "+55 42 98765-4321",
+		"+55 800 765 4321", "+55 80 90765 4321", "+22507123456", "+2250507123456", "+22521234567", "+22560123456", "+2250160123456", "+2250121234567", "+22981234567", "+2290181234567",
+		"US.1349", "BR.1349", "US.ENT.1349", "US.1349a", "US.1349A", "1349",
+	},
+	"email": {
+		"ann@example.com", "ann+news@example.com", "annlee@gmail.com", "ann.lee@gmail.com", "annlee@googlemail.com",
+		"\u0430nn@example.com", "ann@ex\u0430mple.com", "ａｎｎ@example.com", "'ann@example.com", "ann%2Bnews@example.com",
+		"kim@example.com", "\u212aim@example.com", "\u212aime\u0308@example.com", "kimë@example.com", "ann@key.example", "ann@\u212aey.example",
+		"ann@straße.example", "ann@strasse.example", "zoe@example.com", "zoë@example.com", "می\u200cنا@example.com", "مینا@example.com",
+		"lee@example.com", "ann. lee@example.com", "ann lee@example.com", "<ann lee@example.com.>", "ann,lee@example.com", "ann|lee@example.com", `"ann lee"@example.com`,
+		"bob@example.com", "ann@example.com, bob@example.com", "mailto:ann@example.com,bob@example.com", "ann@example.com<mailto:bob@example.com>",
+		"ann@example.com [mailto:bob@example.com]", "ann@example.com on behalf of Bob", "=?utf-8?q?ann?=@example.com",
+		"=?utf-8?q?ann@example.com?=@evil.example", `"ann@example.com"@evil.example`, "ann@example.com@evil.example",
+	},
+}

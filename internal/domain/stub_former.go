@@ -1,3 +1,0 @@
-package domain
-
-func FormerAddresses(channelType, sender string) []string { return nil }
