@@ -15,6 +15,7 @@ import (
 type Param struct {
 	Name, Doc string
 	Kind      Kind
+	MaxWords  int      // of a List
 	Enum      []string // for the OpenAPI document; the operation checks it
 	Required  bool     // likewise
 }
@@ -42,6 +43,7 @@ type Query map[string]argument
 
 type argument struct {
 	text   string
+	words  []string
 	number *api.Whole
 	flag   bool
 }
@@ -53,15 +55,7 @@ func (q Query) text(name string) string { return q[name].text }
 
 func (q Query) flag(name string) bool { return q[name].flag }
 
-func (q Query) list(name string) []string {
-	var words []string
-	for word := range strings.SplitSeq(q.text(name), ",") {
-		if word = strings.TrimSpace(word); word != "" {
-			words = append(words, word)
-		}
-	}
-	return words
-}
+func (q Query) list(name string) []string { return q[name].words }
 
 func (q Query) page() api.PageQuery {
 	page := api.PageQuery{Cursor: q.text("cursor")}
@@ -137,6 +131,8 @@ func (p Param) parse(value string) (argument, error) {
 	}
 	value = strings.TrimSpace(value)
 	switch {
+	case p.Kind == List:
+		return p.parseList(value)
 	case p.Kind == Flag:
 		switch strings.ToLower(value) {
 		case "true", "1":
@@ -157,4 +153,18 @@ func (p Param) parse(value string) (argument, error) {
 	default:
 		return argument{text: value}, nil
 	}
+}
+
+func (p Param) parseList(value string) (argument, error) {
+	var words []string
+	for word := range strings.SplitSeq(value, ",") {
+		if word = strings.TrimSpace(word); word == "" {
+			continue
+		}
+		if len(words) == p.MaxWords {
+			return argument{}, request.TooManyEntries(p.Name, p.MaxWords)
+		}
+		words = append(words, word)
+	}
+	return argument{words: words}, nil
 }

@@ -20,8 +20,10 @@ import (
 )
 
 // Encoding is how answers are written. A stray byte in an error's detail is
-// replaced, where by default it would fail the whole answer.
-var Encoding = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+// replaced, where by default it would fail the whole answer. Callers' own JSON
+// was checked for repeated names when it came in, and a second check would take
+// over 100 bytes for each of its names.
+var Encoding = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), json.Deterministic(true))
 
 // Header values that every response shares, and so never allocates.
 var (

@@ -17,7 +17,7 @@ func threadRoutes() []Route {
 		NewRoute(Route{
 			Method: http.MethodGet, Path: "/v1/rooms/{room_id}/thread-summaries",
 			ID: "getSummaries", Summary: "Count the replies of up to 100 roots",
-			Query: []Param{{Name: "root_ids", Kind: List, Required: true, Doc: "The roots' event ids, between commas."}},
+			Query: []Param{{Name: "root_ids", Kind: List, MaxWords: api.MaxSummaryRoots, Required: true, Doc: "The roots' event ids, between commas."}},
 		}, func(c *Call, _ None) (api.Summaries, error) {
 			return c.svc.Summaries(c.Context(), c.room(), c.Query.list("root_ids"))
 		}),

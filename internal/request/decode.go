@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"reflect"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,7 +17,11 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-var strict = json.RejectUnknownMembers(true)
+var (
+	strict = json.RejectUnknownMembers(true)
+	// scanned leaves out the check for repeated names, which scan makes in less memory.
+	scanned = json.JoinOptions(strict, jsontext.AllowDuplicateNames(true))
+)
 
 // Body reads a request's body. One that announces itself as too large is not read at all.
 func Body(r *http.Request) ([]byte, error) {
@@ -47,15 +52,19 @@ func Decode(data []byte, into any) error {
 	if len(start) == 0 {
 		return nil
 	}
-	if err := checkDepth(data); err != nil {
-		return err
+	options := strict
+	if needsScan(data) {
+		if err := scan(data, reflect.TypeOf(into)); err != nil {
+			return err
+		}
+		options = scanned
 	}
-	err := json.Unmarshal(data, into, strict)
+	err := json.Unmarshal(data, into, options)
 	if err == nil && start[0] == '{' {
 		return nil
 	}
 	// Unmarshal stops at the first fault, and broken syntax further on is the graver one.
-	if err := json.Unmarshal(data, new(jsontext.Value)); err != nil {
+	if err := json.Unmarshal(data, new(jsontext.Value), options); err != nil {
 		return notJSON(data, err)
 	}
 	if start[0] != '{' {
@@ -69,21 +78,6 @@ func Blank(data []byte) bool { return len(bytes.TrimSpace(TrimBOM(data))) == 0 }
 
 // TrimBOM drops the byte order mark that some Windows tools put before UTF-8.
 func TrimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")) }
-
-// checkDepth leaves broken syntax for Decode to report.
-func checkDepth(data []byte) error {
-	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= api.MaxJSONDepth {
-		return nil
-	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data))
-	for decoder.StackDepth() <= api.MaxJSONDepth {
-		if _, err := decoder.ReadToken(); err != nil {
-			return nil //nolint:nilerr // the end of the input, or a fault that is not one of depth
-		}
-	}
-	return api.Errorf(api.InvalidRequest, "%s is nested deeper than %d levels; flatten it, or send it as a string",
-		path(decoder.StackPointer()), api.MaxJSONDepth)
-}
 
 func tooLarge() error {
 	return api.Errorf(api.TooLarge, "the body is over %d KiB; send large content as a URL", api.MaxBodyBytes>>10)

@@ -109,7 +109,7 @@ var ServerContent = []string{"code", "data", "target_event_id", "root_event_id"}
 func fieldNames(t reflect.Type) []string {
 	var names []string
 	for _, field := range reflect.VisibleFields(t) {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		name := jsonName(field)
 		if name != "" && (t != reflect.TypeFor[api.Content]() || !slices.Contains(ServerContent, name)) {
 			names = append(names, name)
 		}

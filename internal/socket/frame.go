@@ -3,6 +3,7 @@ package socket
 import (
 	"bytes"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -50,31 +51,47 @@ type editFrame struct {
 // read, so that a client can tell which of its frames was refused.
 func readHeader(frame []byte) (header, error) {
 	var h header
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(request.TrimBOM(frame)), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if open, _ := decoder.ReadToken(); open.Kind() != '{' {
-		return h, nil
+	action, ref := findHeader(request.TrimBOM(frame))
+	if len(ref) > maxRefBytes {
+		return h, api.Errorf(api.InvalidRequest, "ref is over %d bytes; use a counter or a short id", maxRefBytes)
 	}
+	if ref != nil && ref.IsValid() {
+		h.Ref = ref
+	}
+	if json.Unmarshal(action, &h.Action) != nil {
+		h.Action = string(action) // for the refusal to quote
+	}
+	h.Action = strings.ToLower(strings.TrimSpace(h.Action))
+	return h, nil
+}
+
+// findHeader allocates nothing for a member, however many the frame has. It
+// stops at broken syntax, which the strict decoder reports.
+func findHeader(frame []byte) (action, ref jsontext.Value) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(frame), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if open, _ := decoder.ReadToken(); open.Kind() != '{' {
+		return nil, nil
+	}
+	var name []byte
 	for decoder.PeekKind() == '"' {
-		token, err := decoder.ReadToken()
+		quoted, err := decoder.ReadValue()
 		if err != nil {
 			break
 		}
-		name := token.String()
+		name = name[:0]
+		if utf8.Valid(quoted) {
+			name, _ = jsontext.AppendUnquote(name, quoted)
+		}
 		value, err := decoder.ReadValue()
 		if err != nil {
 			break
 		}
-		switch {
-		case name == "action":
-			if json.Unmarshal(value, &h.Action) != nil {
-				h.Action = string(value) // for the refusal to quote
-			}
-			h.Action = strings.ToLower(strings.TrimSpace(h.Action))
-		case name == "ref" && len(value) > maxRefBytes:
-			return header{}, api.Errorf(api.InvalidRequest, "ref is over %d bytes; use a counter or a short id", maxRefBytes)
-		case name == "ref" && value.IsValid():
-			h.Ref = value.Clone()
+		switch string(name) {
+		case "action":
+			action = append(action[:0], value...)
+		case "ref":
+			ref = append(ref[:0], value...)
 		}
 	}
-	return h, nil //nolint:nilerr // the strict decoder reports broken syntax
+	return action, ref
 }

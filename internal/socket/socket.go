@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"net/http"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/httpapi"
 	"github.com/threadroom/threadroom/internal/ops"
@@ -52,7 +54,7 @@ func (c *call) answer(ctx context.Context) ([]byte, error) {
 		return act(ctx, c, c.ping)
 	}
 	// Broken syntax, if that is why no action was found, is the fault to report.
-	if err := request.Decode(c.frame, new(map[string]any)); err != nil {
+	if err := request.Decode(c.frame, new(jsontext.Value)); err != nil {
 		return nil, err
 	}
 	return nil, api.Errorf(api.InvalidRequest, "action must be send, history, get, edit, delete or ping, not %s", request.Quote(c.Action))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -116,6 +117,30 @@ func TestARefusalKeepsItsRef(t *testing.T) {
 		got := call[api.Error](t, r, "ann", c.frame, c.status)
 		require.Equal(t, c.ref, string(got.Ref), c.frame)
 		require.Contains(t, got.Body.Detail, c.detail)
+	}
+}
+
+func TestAFrameOfManyValuesIsRefusedInLittleMemory(t *testing.T) {
+	r := open(t)
+	objects := "[" + strings.Repeat("{},", 40_000) + "{}]"
+	var keys strings.Builder
+	for i := range 12_000 {
+		fmt.Fprintf(&keys, `"%x":0,`, i)
+	}
+	for _, c := range []struct{ frame, detail string }{
+		{`{"action":"send","content":{"parts":` + objects + `}}`, "content.parts has too many entries: give at most 1000"},
+		{`{"action":"edit","content":{"parts":` + objects + `}}`, "content.parts has too many entries: give at most 1000"},
+		{`{"action":"send","addressed_to":[` + strings.Repeat(`"",`, 40_000) + `""]}`, "addressed_to has too many entries: give at most 64"},
+		{`{"action":"shout","at":` + objects + `}`, "action must be"},
+		{`{` + keys.String() + `"action":"shout"}`, "action must be"},
+		{`{` + strings.Repeat(`"action":1,`, 10_000) + `"ref":1}`, "action is given twice"},
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		reply := r.handle(t, "ann", c.frame)
+		runtime.ReadMemStats(&after)
+		require.Contains(t, string(reply), c.detail)
+		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(5*len(c.frame)), c.detail)
 	}
 }
 

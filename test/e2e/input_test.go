@@ -118,6 +118,21 @@ func TestABadMessageIsRefused(t *testing.T) {
 	refusesAll(t, 422, api.InvalidRequest, mistakes)
 }
 
+func TestALongListIsRefusedWithItsLimit(t *testing.T) {
+	list := func(entry string) string { return "[" + strings.Repeat(entry+",", 80_000) + entry + "]" }
+	content := `"content": {"type": "composite", "parts": ` + list("{}") + `}`
+	refusesAll(t, 422, api.InvalidRequest, []mistake{
+		{"POST /v1/inbound", `{` + content + `}`, "content.parts has too many entries: give at most 1000"},
+		{"POST /v1/rooms/r/events", `{` + content + `}`, "content.parts has too many entries: give at most 1000"},
+		{"PATCH /v1/rooms/r/events/EVENT", `{` + content + `}`, "content.parts has too many entries: give at most 1000"},
+		{"POST /v1/rooms/r/events/batch", `{"events": [{` + content + `}]}`, "events[0].content.parts has too many entries: give at most 1000"},
+		{"POST /v1/rooms/r/events/batch", `{"events": ` + list("{}") + `}`, "events has too many entries: give at most 25"},
+		inboundWith(`"addressed_to": `+list(`""`), "addressed_to has too many entries: give at most 64"),
+		{"PUT /v1/channels/new", `{"type": "sms", "default_agents": ` + list(`""`) + `}`, "default_agents has too many entries: give at most 64"},
+		{"GET /v1/rooms/r/thread-summaries?root_ids=" + strings.Repeat("e,", 1000), "", "root_ids has too many entries: give at most 100"},
+	})
+}
+
 func TestBadTimersAreRefusedWhereverTheyAreGiven(t *testing.T) {
 	var mistakes []mistake
 	for field, values := range map[string][]string{

@@ -1,0 +1,133 @@
+package request
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"reflect"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/threadroom/threadroom/api"
+)
+
+// maxUnscannedCommas is so few entries and keys that decoding them costs little.
+// The operations refuse a list that is this short and still over its limit.
+const maxUnscannedCommas = 128
+
+// needsScan is false for an ordinary message, which is therefore read only once.
+func needsScan(data []byte) bool {
+	return count(data, '{')+count(data, '[') > api.MaxJSONDepth || count(data, ',') > maxUnscannedCommas
+}
+
+func count(data []byte, c byte) int { return bytes.Count(data, []byte{c}) }
+
+// scan reads JSON without building its values. It refuses broken syntax, repeated
+// names, deep nesting and long lists. Decoding first would cost far more than
+// the input's size: the three bytes of "{}," become an api.Content of over 200.
+func scan(data []byte, into reflect.Type) error {
+	s := scanner{
+		decoder: jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true)),
+		names:   newNameSet(data),
+	}
+	err := s.value(shapeOf(into), &entryCount{})
+	if _, refused := errors.AsType[*api.Error](err); err != nil && !refused {
+		return notJSON(data, err)
+	}
+	return cmp.Or(err, s.emptyEntry)
+}
+
+type scanner struct {
+	decoder *jsontext.Decoder
+	names   nameSet
+	name    []byte // the latest name, unquoted
+	// emptyEntry refuses the first {} or null in a list of objects. A batch can hold
+	// 25,000 of them within its limits. It is reported last, as the lesser fault.
+	emptyEntry error
+}
+
+// entryCount counts a list's entries together with those of the same list nested
+// in them, which is how composite parts are limited.
+type entryCount struct {
+	list    *shape
+	depth   int // of the outermost list
+	entries int
+}
+
+// field names the outermost list, given a decoder that is somewhere inside it.
+func (c *entryCount) field(decoder *jsontext.Decoder) string {
+	at := decoder.StackPointer().Parent()
+	if decoder.StackDepth() == c.depth {
+		return path(at)
+	}
+	for range decoder.StackDepth() - c.depth {
+		at = at.Parent()
+	}
+	return path(at) + ", with the lists nested in it,"
+}
+
+func (s *scanner) value(want *shape, outer *entryCount) error {
+	token, err := s.decoder.ReadToken()
+	switch {
+	case err != nil:
+		return err
+	case s.decoder.StackDepth() > api.MaxJSONDepth:
+		return api.Errorf(api.InvalidRequest, "%s is nested deeper than %d levels; flatten it, or send it as a string",
+			path(s.decoder.StackPointer()), api.MaxJSONDepth)
+	case token.Kind() == '{':
+		err = s.members(want, outer)
+	case token.Kind() == '[' && want.entry != nil:
+		err = s.listEntries(want, outer)
+	case token.Kind() == '[':
+		for err == nil && s.decoder.PeekKind() != ']' {
+			err = s.value(noLists, outer)
+		}
+	default:
+		return nil
+	}
+	if err == nil {
+		_, err = s.decoder.ReadToken() // the closing bracket
+	}
+	return err
+}
+
+func (s *scanner) members(object *shape, outer *entryCount) error {
+	objectOffset := s.decoder.InputOffset()
+	for s.decoder.PeekKind() != '}' {
+		quoted, err := s.decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		if s.name, err = jsontext.AppendUnquote(s.name[:0], quoted); err != nil {
+			return err
+		}
+		if !s.names.add(objectOffset, s.name) {
+			offset := s.decoder.InputOffset() - int64(len(quoted))
+			return &jsontext.SyntacticError{ByteOffset: offset, JSONPointer: s.decoder.StackPointer(), Err: jsontext.ErrDuplicateName}
+		}
+		if err := s.value(cmp.Or(object.fields[string(s.name)], noLists), outer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *scanner) listEntries(list *shape, counted *entryCount) error {
+	if counted.list != list {
+		counted = &entryCount{list: list, depth: s.decoder.StackDepth()}
+	}
+	for s.decoder.PeekKind() != ']' {
+		kind, namesBefore := s.decoder.PeekKind(), s.names.len
+		if err := s.value(list.entry, counted); err != nil {
+			return err
+		}
+		if counted.entries++; counted.entries > list.limit {
+			return TooManyEntries(counted.field(s.decoder), list.limit)
+		}
+		empty := kind == 'n' || kind == '{' && s.names.len == namesBefore
+		if empty && list.entry.fields != nil && s.emptyEntry == nil {
+			s.emptyEntry = api.Errorf(api.InvalidRequest, "%s is empty: give its required fields, or leave it out", path(s.decoder.StackPointer()))
+		}
+	}
+	return nil
+}
