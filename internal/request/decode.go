@@ -47,7 +47,7 @@ func Decode(data []byte, into any) error {
 	if len(data) > api.MaxBodyBytes {
 		return tooLarge()
 	}
-	data = TrimBOM(data)
+	data = Normalize(data)
 	start := bytes.TrimLeft(data, " \t\r\n")
 	if len(start) == 0 {
 		return nil
@@ -72,12 +72,6 @@ func Decode(data []byte, into any) error {
 	}
 	return misfit(err)
 }
-
-// Blank reports whether there is no input at all.
-func Blank(data []byte) bool { return len(bytes.TrimSpace(TrimBOM(data))) == 0 }
-
-// TrimBOM drops the byte order mark that some Windows tools put before UTF-8.
-func TrimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")) }
 
 func tooLarge() error {
 	return api.Errorf(api.TooLarge, "the body is over %d KiB; send large content as a URL", api.MaxBodyBytes>>10)

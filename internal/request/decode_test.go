@@ -11,6 +11,7 @@ import (
 	"testing/iotest"
 	"unicode/utf8"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
@@ -32,6 +33,9 @@ var refusals = []struct {
 	{"cut short", `{"channel_id":`, new(api.Inbound), 400, "ends too early"},
 	{"trailing data", `{} {}`, new(api.Inbound), 400, "byte 3"},
 	{"invalid UTF-8", "{\"channel_id\":\"\xff\"}", new(api.Inbound), 400, "invalid UTF-8"},
+	{"a surrogate as bytes", "{\"channel_id\":\"\xed\xa0\xbd\"}", new(api.Inbound), 400, "invalid UTF-8"},
+	{"invalid UTF-8 after half an emoji", "{\"metadata\":{\"a\":\"\\ud83d\xff\"}}", new(api.Inbound), 400, "(byte 24): invalid UTF-8"},
+	{"a broken escape after half an emoji", `{"channel_id":"\ud83d\ude0"}`, new(api.Inbound), 400, "not valid JSON"},
 	{"a name twice", `{"content":{"body":"a","body":"b"}}`, new(api.Inbound), 400, "content.body is given twice"},
 	{"a name twice in the caller's own JSON", `{"metadata":{"a":1,"a":2}}`, new(api.Inbound), 400, "metadata.a is given twice"},
 	{"broken after an unknown field", `{"nope":1,`, new(api.Inbound), 400, "not valid JSON"},
@@ -105,6 +109,30 @@ func TestValuesArriveAsSent(t *testing.T) {
 	var patch api.TimersPatch
 	require.NoError(t, request.Decode([]byte(`{"closed_after_seconds":null,"inactive_after_seconds":3e2}`), &patch))
 	require.Equal(t, api.TimersPatch{ClosedAfterSeconds: api.Remove[api.Whole](), InactiveAfterSeconds: api.Set[api.Whole](300)}, patch)
+}
+
+func TestHalfAnEmojiBecomesTheReplacementCharacter(t *testing.T) {
+	for sent, want := range map[string]string{
+		`cut \ud83d`:         "cut \ufffd",
+		`\uDE00 cut`:         "\ufffd cut",
+		`\ud83d\n\u00e9`:     "\ufffd\né",
+		`\ud83d\u0041`:       "\ufffdA",
+		`\ude00\ud83d`:       "\ufffd\ufffd",
+		`\ud83d\ud83d\ude00`: "\ufffd😀",
+		`\uD83D\uDE00\ude00`: "😀\ufffd",
+		`\\ud83d`:            `\ud83d`,
+		`\\\ud83d\\ude00`:    "\\\ufffd\\ude00",
+	} {
+		text := `{"content":{"body":"` + sent + `"},"metadata":{"` + sent + `":"` + sent + `"}}`
+		body := []byte(text)
+		var in api.Inbound
+		require.NoError(t, request.Decode(body, &in), sent)
+		require.Equal(t, want, *in.Content.Body)
+		var metadata map[string]string
+		require.NoError(t, jsonv2.Unmarshal(in.Metadata, &metadata), "which refuses a lone surrogate")
+		require.Equal(t, map[string]string{want: want}, metadata)
+		require.Equal(t, text, string(body), "the input is left alone")
+	}
 }
 
 func TestBodyIsBounded(t *testing.T) {

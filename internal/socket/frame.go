@@ -51,7 +51,7 @@ type editFrame struct {
 // read, so that a client can tell which of its frames was refused.
 func readHeader(frame []byte) (header, error) {
 	var h header
-	action, ref := findHeader(request.TrimBOM(frame))
+	action, ref := findHeader(request.Normalize(frame))
 	if len(ref) > maxRefBytes {
 		return h, api.Errorf(api.InvalidRequest, "ref is over %d bytes; use a counter or a short id", maxRefBytes)
 	}

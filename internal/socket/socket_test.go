@@ -91,6 +91,12 @@ func TestActionsAnswerAsHTTPWould(t *testing.T) {
 	require.Contains(t, string(r.handle(t, "nobody", `{"action":"ping"}`)), `"type":"result"`)
 }
 
+func TestHalfAnEmojiIsReplacedInTheMessageAndTheRef(t *testing.T) {
+	sent := call[api.Sent](t, open(t), "ann", `{"action":"send","ref":"\ud83d","content":{"body":"cut \ud83d"}}`, 201)
+	require.Equal(t, "cut \ufffd", sent.Body.Event.Content.Text())
+	require.Equal(t, "\"\ufffd\"", string(sent.Ref))
+}
+
 var refusals = []struct {
 	frame, ref string
 	status     int

@@ -49,6 +49,19 @@ func TestABodyThatIsNotJSONIsRefused(t *testing.T) {
 	})
 }
 
+func TestHalfAnEmojiIsStoredAsTheReplacementCharacter(t *testing.T) {
+	p := start(t)
+	r := p.newRoom("r")
+	var sent api.Sent
+	p.Do("POST", "/v1/rooms/r/events", `{"channel_id": "web", "idempotency_key": "k", "metadata": {"\udc00": 1}, "raw_payload": ["\ud83d"],
+		"content": {"type": "rich", "body": "cut \ud83d", "buttons": [{"text": "\ud83d"}]}}`).Decode(201, &sent)
+	stored := r.event(sent.Event.ID)
+	require.Equal(t, "cut \ufffd", stored.Content.Text())
+	require.Equal(t, "[{\"text\":\"\ufffd\"}]", string(stored.Content.Buttons))
+	require.Equal(t, "{\"\ufffd\":1}", string(stored.Metadata))
+	require.Equal(t, "[\"\ufffd\"]", string(stored.Source.RawPayload))
+}
+
 func TestAnUnknownFieldOrParameterIsRefusedByName(t *testing.T) {
 	refusesAll(t, 422, api.InvalidRequest, []mistake{
 		inboundWith(`"parent_id": "x"`, "parent_id"),
