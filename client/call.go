@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"github.com/threadroom/threadroom/api"
 )
@@ -16,7 +15,7 @@ import (
 // call is one call of the API, over all its attempts.
 type call struct {
 	method string
-	path   []string // segments, not yet escaped
+	path   []string // segments, not yet checked
 	query  url.Values
 	body   any
 	once   bool // doing it twice is not the same as doing it once
@@ -32,32 +31,19 @@ func fetch[T any](ctx context.Context, c *Client, call call) (T, error) {
 // do makes a call and decodes its answer into out, unless that is nil. It
 // reports whether an attempt before the last may have taken effect.
 func (c *Client) do(ctx context.Context, call call, out any) (repeated bool, err error) {
-	target, err := c.target(call)
+	path, err := joinPath(call.path)
 	if err != nil {
 		return false, err
+	}
+	target := c.base + path
+	if len(call.query) > 0 {
+		target += "?" + call.query.Encode()
 	}
 	body, err := encode(call.body)
 	if err != nil {
 		return false, err
 	}
 	return c.retry(ctx, call.once, func() *failure { return c.attempt(ctx, call.method, target, body, out) })
-}
-
-func (c *Client) target(call call) (string, error) {
-	var target strings.Builder
-	target.WriteString(c.base)
-	for _, segment := range call.path {
-		// Escaping is not enough: servers clean paths and gateways decode them, so
-		// deleting the event ".." would reach the route that deletes its room.
-		if segment == "" || segment == "." || segment == ".." || strings.Contains(segment, "/") {
-			return "", api.Errorf(api.InvalidRequest, "%q is not an id: an id starts with a letter or a digit, and has no slash", segment)
-		}
-		target.WriteString("/" + url.PathEscape(segment))
-	}
-	if len(call.query) > 0 {
-		target.WriteString("?" + call.query.Encode())
-	}
-	return target.String(), nil
 }
 
 func encode(body any) ([]byte, error) {

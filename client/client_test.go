@@ -118,9 +118,9 @@ func TestNewRefusesWhatCannotWork(t *testing.T) {
 func TestARequestCarriesItsStageTenantAndToken(t *testing.T) {
 	s := &script{steps: []step{ok}}
 	c := s.client(t, " HTTP://threadroom.test/prod/ ", client.WithToken("secret"), client.WithOrganization("acme"))
-	require.NoError(t, c.Detach(t.Context(), "a?b", "sms", "+1 202&x"))
+	require.NoError(t, c.Detach(t.Context(), "a:b@c", "sms", "+1 202&x"))
 	r := s.requests[0]
-	require.Equal(t, "http://threadroom.test/prod/v1/rooms/a%3Fb/channels/sms?participant_id=%2B1+202%26x", r.URL.String())
+	require.Equal(t, "http://threadroom.test/prod/v1/rooms/a:b@c/channels/sms?participant_id=%2B1+202%26x", r.URL.String())
 	require.Equal(t, "Bearer secret", r.Header.Get("Authorization"))
 	require.Equal(t, "acme", r.Header.Get(api.OrganizationHeader))
 }
@@ -148,11 +148,28 @@ func TestTheSignatureCoversWhatIsSent(t *testing.T) {
 
 func TestAnIDCannotReachAnotherRoute(t *testing.T) {
 	c, s := play(t, ok)
-	for _, id := range []string{"", ".", "..", "a/b"} {
-		_, err := c.DeleteEvent(t.Context(), "room", id)
-		require.ErrorIs(t, err, api.InvalidRequest)
+	ctx := t.Context()
+	for _, id := range []string{"", ".", "..", "a/b", "old?", "old#", "old%3F", `a\b`, "a;b", "a b", "old\n", "café", "-a", strings.Repeat("a", 129)} {
+		_, badRoom := c.DeleteEvent(ctx, id, "e1")
+		_, badEvent := c.DeleteEvent(ctx, "room", id)
+		for argument, errs := range map[string][]error{
+			"room_id":    {badRoom, c.DeleteRoom(ctx, id, true)},
+			"event_id":   {badEvent},
+			"channel_id": {c.DeleteChannel(ctx, id), c.Detach(ctx, "events", id, "ann")},
+		} {
+			for _, err := range errs {
+				require.ErrorIs(t, err, api.InvalidRequest)
+				require.ErrorContains(t, err, fmt.Sprintf("%s %q is no id", argument, id))
+			}
+		}
 	}
 	require.Empty(t, s.requests)
+
+	for _, id := range []string{"0", "a..b", "team:a@b.c", "eBtwDrj1Q9-eW_4ID1tGLfDmvSrzKwA", strings.Repeat("a", 128)} {
+		_, err := c.DeleteEvent(ctx, id, id)
+		require.NoError(t, err)
+		require.Equal(t, "/v1/rooms/"+id+"/events/"+id, s.requests[len(s.requests)-1].URL.EscapedPath())
+	}
 }
 
 func TestMarkupIsSentAtItsOwnSize(t *testing.T) {

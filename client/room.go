@@ -12,10 +12,6 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-func roomPath(roomID string, rest ...string) []string {
-	return append([]string{"v1", "rooms", roomID}, rest...)
-}
-
 // CreateRoom creates a room. Without a RoomID the client picks a random one, so
 // that a retry cannot make a second room. With one, an unknown outcome is not
 // retried: a room found under that id could be somebody else's.

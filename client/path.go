@@ -1,0 +1,32 @@
+package client
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/threadroom/threadroom/api"
+)
+
+// idSyntax fits the ids of rooms, channels and events, and the fixed segments
+// between them. None of its characters needs escaping in a path.
+var idSyntax = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`)
+
+func roomPath(roomID string, rest ...string) []string {
+	return append([]string{"v1", "rooms", roomID}, rest...)
+}
+
+// joinPath refuses a segment that is no id. Escaping it would not be enough:
+// gateways decode a path and servers clean it, so deleting the event "..", or any
+// event of the room "old?", would reach the route that deletes a room.
+func joinPath(segments []string) (string, error) {
+	collection := ""
+	for _, segment := range segments {
+		if !idSyntax.MatchString(segment) {
+			argument := strings.TrimSuffix(collection, "s") + "_id" // after "rooms" comes room_id
+			return "", api.Errorf(api.InvalidRequest,
+				"%s %.130q is no id: use 1 to 128 letters, digits and . _ : @ -, starting with a letter or a digit", argument, segment)
+		}
+		collection = segment
+	}
+	return "/" + strings.Join(segments, "/"), nil
+}
