@@ -24,12 +24,12 @@ func startWithAgent(t *testing.T) (*browser, dictated) {
 	return b, model
 }
 
-// tapSockets gives the page `tap`: its latest socket, and the frames of the type
-// named in tap.holding, which the console does not get until tap.deliver.
+// tapSockets gives the page `tap`: its latest socket, the frames that it has sent, and
+// those of the type named in tap.holding, which the console does not get until tap.deliver.
 func (b *browser) tapSockets() {
 	b.t.Helper()
 	_, err := chromedp.Call(b.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: `
-		globalThis.tap = {holding: null, held: [], deliver: (frames) => frames.forEach((data) => tap.socket.onmessage({data}))};
+		globalThis.tap = {holding: null, held: [], sent: [], deliver: (frames) => frames.forEach((data) => tap.socket.onmessage({data}))};
 		WebSocket = class extends WebSocket {
 			constructor(url) {
 				super(url);
@@ -39,6 +39,10 @@ func (b *browser) tapSockets() {
 					tap.held.push(e.data);
 					e.stopImmediatePropagation();
 				});
+			}
+			send(data) {
+				tap.sent.push(data);
+				super.send(data);
 			}
 		};`})
 	require.NoError(b.t, err)
@@ -168,4 +172,25 @@ func TestSendingAgainAfterALostAnswerStoresOneMessage(t *testing.T) {
 	b.lists(roomWords, "only once", "next")
 	b.lists(".unsent")
 	require.Len(t, b.stored(), 2)
+}
+
+func TestAMessageTooLargeForASocketGoesOverHTTPOnce(t *testing.T) {
+	b := start(t, testkit.Options{})
+	b.createRoom("null")
+	b.tapSockets()
+	b.enter()
+	paste := func(size int) {
+		b.eval(`document.execCommand('insertText', false, 'x '.repeat(%d / 2))`, size)
+		b.press(kb.Enter)
+	}
+
+	paste(40 << 10)
+	b.sees(roomWords, "x x")
+	b.eval(`(tap.closed = tap.socket).onclose(new CloseEvent('close', {code: 1009}))`)
+	b.until(`tap.socket !== tap.closed && tap.socket.readyState === WebSocket.OPEN`)
+
+	paste(api.MaxBodyBytes)
+	b.sees(".unsent .failure", "over 256 KiB")
+	require.Len(t, b.stored(), 1)
+	require.Equal(t, `{"action":"ping"}`, b.eval(`[...new Set(tap.sent)]`))
 }

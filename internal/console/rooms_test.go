@@ -188,3 +188,18 @@ func TestTokenAndTenant(t *testing.T) {
 	b.lists("#bus small", "theirs")
 	b.lists(".entry")
 }
+
+func TestAMalformedIDInTheAddressIsRefusedByName(t *testing.T) {
+	b := start(t, testkit.Options{})
+	b.createRoom("null")
+	for _, c := range []struct{ fragment, pane, refusal string }{
+		{"#room=help%3F", "#room", `room_id "help?" is no id`},
+		{"#room=..", "#room", `room_id ".." is no id`},
+		{"#room=help&thread=..", "#thread", `event_id ".." is no id`},
+		{"#room=help&thread=e%2Fx", "#thread", `event_id "e/x" is no id`},
+	} {
+		b.open("")
+		b.eval(`location.hash = %q`, c.fragment)
+		b.sees(c.pane+" .empty", c.refusal)
+	}
+}

@@ -2,7 +2,7 @@
 
 const TIMEOUT_MS = 30_000;
 
-/** A refusal by the server or, with status 0, no answer from it. */
+/** A refused call or, with status 0, no answer from the server. */
 export class Problem extends Error {
   constructor(status, code, detail) {
     super(detail);
@@ -11,7 +11,29 @@ export class Problem extends Error {
   }
 }
 
-export const roomPath = (id) => `/v1/rooms/${encodeURIComponent(id)}`;
+const ID_SYNTAX = /^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$/;
+
+/**
+ * Returns an id for use in a path, and throws a Problem for anything else. Escaping would not
+ * be enough: gateways decode a path and browsers clean it, so the event ".." would name its room.
+ * @param {string} argument
+ * @param {string} id
+ * @returns {string}
+ */
+function segment(argument, id) {
+  if (typeof id === 'string' && ID_SYNTAX.test(id)) return id;
+  const rule = 'use 1 to 128 letters, digits and . _ : @ -, starting with a letter or a digit';
+  throw new Problem(422, 'invalid_request', `${argument} ${JSON.stringify(id)} is no id: ${rule}`);
+}
+
+/** @type {(channelId: string) => string} */
+export const channelPath = (channelId) => `/v1/channels/${segment('channel_id', channelId)}`;
+
+/** @type {(roomId: string) => string} */
+export const roomPath = (roomId) => `/v1/rooms/${segment('room_id', roomId)}`;
+
+/** @type {(roomId: string, eventId: string) => string} */
+export const eventPath = (roomId, eventId) => `${roomPath(roomId)}/events/${segment('event_id', eventId)}`;
 
 export const randomId = (bytes) =>
   Array.from(crypto.getRandomValues(new Uint8Array(bytes)), (b) => b.toString(16).padStart(2, '0')).join('');

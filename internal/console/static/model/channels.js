@@ -1,5 +1,7 @@
 // The channels that the console registers for itself.
 
+import { channelPath } from './api.js';
+
 /**
  * A ticket or a message makes a room its participant's current one on that channel.
  * On a channel of its own, the console cannot disturb anybody's routing.
@@ -14,7 +16,7 @@ export async function withChannel(api, channel, call) {
     return await call();
   } catch (problem) {
     if (problem.code !== 'channel_not_found') throw problem;
-    await api.call('PUT', `/v1/channels/${channel.id}`, channel.spec);
+    await api.call('PUT', channelPath(channel.id), channel.spec);
     return call();
   }
 }

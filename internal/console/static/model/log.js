@@ -1,6 +1,8 @@
 // The part of a room's log that the console has read, kept in step with the server's.
 // Its callers run one method at a time, so that an older read never overwrites a newer.
 
+import { eventPath, roomPath } from './api.js';
+
 const PAGE = 50;
 const CATCH_UP_PAGE = 200;
 
@@ -24,6 +26,7 @@ export class Listing {
 
 export class Log {
   #api;
+  #roomId;
   #path;
   #onStored;
   #events = new Map();
@@ -31,9 +34,10 @@ export class Log {
   #stale = new Set(); // ids of events to read again
 
   /** Every event from index `next` on is applied, once and in order. */
-  constructor(api, path, next, onStored) {
+  constructor(api, roomId, next, onStored) {
     this.#api = api;
-    this.#path = `${path}/events`;
+    this.#roomId = roomId;
+    this.#path = `${roomPath(roomId)}/events`;
     this.next = next;
     this.#onStored = onStored;
   }
@@ -52,7 +56,7 @@ export class Log {
   }
 
   async read(id) {
-    const event = await this.#api.get(`${this.#path}/${encodeURIComponent(id)}`);
+    const event = await this.#api.get(eventPath(this.#roomId, id));
     this.#store(event);
     return event;
   }

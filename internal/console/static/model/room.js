@@ -1,7 +1,7 @@
 // The open room: its state, its log, its socket, and what can be done to it.
 
 import { Answers } from './answers.js';
-import { roomPath } from './api.js';
+import { eventPath, roomPath } from './api.js';
 import { changed } from './change.js';
 import { CONSOLE, withChannel } from './channels.js';
 import { Listing, Log } from './log.js';
@@ -29,7 +29,6 @@ export class Room {
   agents = [];
   answers = new Answers();
   #api;
-  #path;
   #onEvent;
   #heartbeat;
   #stopped = false;
@@ -39,7 +38,6 @@ export class Room {
   constructor(api, id, onEvent) {
     this.id = id;
     this.#api = api;
-    this.#path = roomPath(id);
     this.#onEvent = onEvent;
     // A closed room gives no ticket, yet its messages can still be deleted: it is polled.
     this.#heartbeat = setInterval(() => (this.socket?.live && !this.problem ? this.socket.ping() : this.sync()), HEARTBEAT_MS);
@@ -87,25 +85,25 @@ export class Room {
     this.sync();
   }
 
-  edit(event, body) {
-    return this.#write('PATCH', `/events/${event.id}`, { content: { ...event.content, body } });
+  async edit(event, body) {
+    await this.#write('PATCH', eventPath(this.id, event.id), { content: { ...event.content, body } });
   }
 
-  delete(event) {
-    return this.#write('DELETE', `/events/${event.id}`);
+  async delete(event) {
+    await this.#write('DELETE', eventPath(this.id, event.id));
   }
 
   setTimers(timers) {
-    return this.#write('PUT', '/timers', timers);
+    return this.#write('PUT', `${roomPath(this.id)}/timers`, timers);
   }
 
   /** verb is resume, close or archive. */
   transition(verb) {
-    return this.#write('POST', `/${verb}`);
+    return this.#write('POST', `${roomPath(this.id)}/${verb}`);
   }
 
   async #write(method, path, body) {
-    await this.#api.call(method, this.#path + path, body);
+    await this.#api.call(method, path, body);
     await this.sync();
   }
 
@@ -116,7 +114,7 @@ export class Room {
   }
 
   async #read() {
-    this.#adopt(await this.#api.get(this.#path));
+    this.#adopt(await this.#api.get(roomPath(this.id)));
     if (!this.timeline.loaded) {
       this.agents = await this.#readAgents();
       await this.log.readOlder(this.timeline);
@@ -133,7 +131,7 @@ export class Room {
     const same = info && info.created_at === this.info?.created_at && info.event_count >= this.info.event_count;
     if (!same) {
       this.answers = new Answers();
-      this.log = info && new Log(this.#api, this.#path, info.event_count, (event) => this.answers.settle(event));
+      this.log = info && new Log(this.#api, this.id, info.event_count, (event) => this.answers.settle(event));
       this.timeline = new Listing(null);
       this.thread &&= new Listing(this.thread.rootId);
     }
@@ -147,7 +145,7 @@ export class Room {
   }
 
   async #readAgents() {
-    const page = await this.#api.get(`${this.#path}/channels`, { limit: 200 });
+    const page = await this.#api.get(`${roomPath(this.id)}/channels`, { limit: 200 });
     return page.bindings.filter((binding) => binding.channel_type === 'ai').map((binding) => binding.channel_id);
   }
 

@@ -1,5 +1,5 @@
-// A socket on one room that reconnects until it is stopped. It only listens:
-// writes go over HTTP, which takes larger bodies than a browser's frames on AWS.
+// A socket on one room that reconnects until it is stopped. It only listens
+// and pings. Writes go over HTTP, since a message over 32 KiB closes a socket with 1009.
 
 import { parseJSON, roomPath } from './api.js';
 import { changed } from './change.js';
