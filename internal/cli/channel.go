@@ -50,6 +50,9 @@ func (cmd *putChannelCmd) Run(ctx context.Context, a *app) error {
 	if strings.EqualFold(strings.TrimSpace(cmd.Type), "ai") && cmd.Agent.Provider == "" {
 		return invalid("--type ai needs --provider, or the agent would never answer")
 	}
+	for i, id := range cmd.DefaultAgents {
+		cmd.DefaultAgents[i] = trimFileMarks(id) // a file's lines, joined with commas
+	}
 	spec := api.ChannelSpec{Type: cmd.Type, DefaultTimers: cmd.Timers.timers(), DefaultAgents: cmd.DefaultAgents}
 	if f := cmd.Agent; f != (agentFlags{}) {
 		spec.Agent = &api.Agent{

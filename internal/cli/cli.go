@@ -54,7 +54,7 @@ type app struct {
 // Run runs the command line, and returns its exit code. Cancelling ctx interrupts it.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: terminal{stdout}, stderr: terminal{stderr}}
-	if err := a.run(ctx, args); err != nil {
+	if err := a.run(ctx, trimArgs(args)); err != nil {
 		return a.fail(err)
 	}
 	return 0
@@ -86,6 +86,9 @@ func (a *app) run(ctx context.Context, args []string) error {
 	}
 	if err := checkFlags(parsed); err != nil {
 		return err
+	}
+	if a.Org != nil {
+		*a.Org = trimFileMarks(*a.Org) // it may come from the environment
 	}
 	return parsed.Run(a)
 }

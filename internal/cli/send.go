@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/threadroom/threadroom/api"
 )
@@ -104,28 +103,7 @@ func (f *messageFlags) text(ctx context.Context, stdin io.Reader) (string, error
 	if len(f.Text) != 1 || f.Text[0] != "-" {
 		return strings.Join(f.Text, " "), nil
 	}
-	var text []byte
-	read := make(chan error, 1)
-	go func() { // a read from a terminal cannot be interrupted, only abandoned
-		var err error
-		text, err = io.ReadAll(io.LimitReader(stdin, api.MaxBodyBytes+1))
-		read <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case err := <-read:
-		if err != nil {
-			return "", fmt.Errorf("read standard input: %w", err)
-		}
-	}
-	if len(text) > api.MaxBodyBytes {
-		return "", api.Errorf(api.TooLarge, "standard input is over %d KiB, which is all that a request holds", api.MaxBodyBytes>>10)
-	}
-	if !utf8.Valid(text) {
-		return "", invalid("standard input is not UTF-8 text: convert it first, with iconv for example")
-	}
-	return strings.TrimRight(string(text), "\r\n"), nil
+	return readText(ctx, stdin)
 }
 
 func describeSent(sent api.Sent) string {
