@@ -71,6 +71,17 @@ func TestSmokeReportsAFailureAndStillCleansUp(t *testing.T) {
 	s.requireCleanedUp(got)
 }
 
+func TestSmokeFindsAGatewayThatRefusesPunctuationInAnID(t *testing.T) {
+	s := newShell(t, testkit.Options{})
+	s.intercept(func(r *http.Request) *api.Error {
+		if strings.Contains(r.URL.Path, ":") && strings.Contains(r.URL.Path, "@") {
+			return api.Errorf(api.Forbidden, "the signature does not match")
+		}
+		return nil
+	})
+	require.Contains(t, s.run("smoke").stderr, "these checks failed: threads, socket")
+}
+
 func TestSmokeCleansUpAfterAnInterrupt(t *testing.T) {
 	s := newShell(t, testkit.Options{})
 	ctx, interrupt := context.WithCancel(t.Context())

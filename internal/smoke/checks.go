@@ -87,11 +87,12 @@ func (r *run) expectThread(ctx context.Context, root api.Event, want ...string) 
 }
 
 func (r *run) threads(ctx context.Context) error {
-	events, err := r.chain(ctx, "threads", "root", "first <&> 🙂", "second")
+	const room = "threads:ann@example.com" // a colon and an at sign in a path must survive signing and the gateway
+	events, err := r.chain(ctx, room, "root", "first <&> 🙂", "second")
 	if err != nil {
 		return err
 	}
-	timeline, err := r.client.Events(ctx, "threads", api.EventQuery{TopLevelOnly: true})
+	timeline, err := r.client.Events(ctx, room, api.EventQuery{TopLevelOnly: true})
 	if err != nil {
 		return err
 	}

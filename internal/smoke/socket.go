@@ -15,7 +15,7 @@ import (
 )
 
 func (r *run) socket(ctx context.Context) error {
-	const room = "socket"
+	const room = "socket:ann@example.com"
 	if _, err := r.createRoom(ctx, room); err != nil {
 		return err
 	}
@@ -40,7 +40,8 @@ func (r *run) socket(ctx context.Context) error {
 	if err := exchange(ctx, conn, `{"action":"send","content":{"body":"hello"}}`, http.StatusCreated, "hello"); err != nil {
 		return err
 	}
-	// API Gateway has to split these two into frames of its own.
+	// API Gateway has to split the event and the page into frames of its own. The
+	// message itself goes over HTTP, since a client may send only 32 KiB on a socket.
 	long := strings.Repeat("x", api.MaxFrameBytes*9/10)
 	if _, err := r.client.Send(ctx, room, api.Outbound{Message: api.Message{ChannelID: web, Content: api.Text(long)}}); err != nil {
 		return err
