@@ -1,84 +1,65 @@
 // Package model holds what the model providers share: the shape of a
-// conversation, retries, the idle timeout, and errors that are safe to log.
+// conversation, the removal of reasoning, size limits, retries, and errors that
+// are safe to log. A provider only translates one request and its response.
 package model
 
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
-	"strings"
 	"time"
 
-	smithytime "github.com/aws/smithy-go/time"
+	"github.com/threadroom/threadroom/internal/ops"
 )
 
-const (
-	maxAttempts = 3
-	// Somebody is waiting for the answer, so a longer Retry-After ends the call.
-	maxRetryAfter = 10 * time.Second
-)
-
-// Timing is how patient a provider is.
+// Timing sets a provider's retries and its idle timeout.
 type Timing struct {
-	Backoff time.Duration // before the second attempt; doubled for the third
-	Idle    time.Duration // the longest silence in a stream, once its text has begun
+	Backoff     time.Duration // before the second attempt; it doubles, up to ten times this
+	MaxAttempts int           // 0 is no limit
+	Idle        time.Duration // the longest silence in a stream, once its text has begun
 }
 
-// DefaultTiming is what a provider starts with.
-func DefaultTiming() Timing { return Timing{Backoff: 500 * time.Millisecond, Idle: 20 * time.Second} }
+// DefaultTiming is what a provider starts with. Its attempts outlast
+// [ops.AnswerTimeout], so it is the deadline that ends them.
+func DefaultTiming() Timing {
+	return Timing{Backoff: 500 * time.Millisecond, MaxAttempts: 40, Idle: 20 * time.Second}
+}
 
-// Attempt makes one request, and calls receive with the text of each event of
-// the answer, or "" for an event without any. It returns nil once the provider
-// has said that the answer is whole. Its errors must be safe to log.
-type Attempt func(ctx context.Context, receive func(piece string)) error
+// Attempt makes one request, and hands the response to the Receiver. It returns
+// nil once the provider has said that the answer is whole. Its errors must be
+// safe to log.
+type Attempt func(ctx context.Context, messages []Message, to *Receiver) error
 
-// Answer makes attempts until one gives a whole answer, and hands its pieces to
-// emit unless that is nil. A piece cannot be taken back, so no retry follows one.
-func Answer(ctx context.Context, timing Timing, emit func(piece string), attempt Attempt) (string, error) {
-	for n := 1; ; n++ {
-		text, err := collect(ctx, timing.Idle, emit, attempt)
-		if err == nil {
-			if strings.TrimSpace(text) == "" {
-				return "", ErrEmpty
-			}
-			return text, nil
-		}
-		failure, ok := errors.AsType[*Failure](err)
-		if !ok || !failure.Transient || text != "" || n == maxAttempts || failure.RetryAfter > maxRetryAfter {
-			return "", err
-		}
-		backoff := timing.Backoff << (n - 1)
-		if smithytime.SleepWithContext(ctx, failure.RetryAfter+backoff/2+rand.N(backoff/2+1)) != nil {
-			return "", errors.Join(err, ctx.Err())
-		}
+// Runner makes a provider's attempts. It is safe for concurrent use.
+type Runner struct {
+	Timing    Timing
+	templates templates
+}
+
+// Run makes attempts until one gives a whole answer, and returns its text
+// without reasoning. For a streamed prompt it hands the text to emit as it
+// comes. A piece cannot be taken back, so no retry follows one.
+func (r *Runner) Run(ctx context.Context, prompt ops.Prompt, emit func(piece string), attempt Attempt) (string, error) {
+	if !prompt.Stream {
+		emit = nil
 	}
-}
-
-// collect runs one attempt, and returns the text that came even if it failed.
-func collect(parent context.Context, idle time.Duration, emit func(string), attempt Attempt) (string, error) {
-	ctx, cancel := context.WithCancel(parent)
-	defer cancel()
-	// The watchdog starts with the text: a reasoning model may think for a long while first.
-	watchdog := time.AfterFunc(idle, cancel)
-	watchdog.Stop()
-	defer watchdog.Stop()
-
-	var text strings.Builder
-	err := attempt(ctx, func(piece string) {
-		watchdog.Stop()
-		if piece != "" && emit != nil {
-			emit(piece)
-		}
-		if text.WriteString(piece); text.Len() > 0 {
-			watchdog.Reset(idle)
+	history := newHistory(prompt)
+	startsInReasoning := history.sawUnopenedBlock || r.templates.opensReasoning(prompt)
+	return retry(ctx, r.Timing, func() (text string, retryable bool, err error) {
+		for {
+			filter := newFilter(prompt.Agent, startsInReasoning)
+			to := &Receiver{filter: filter, emit: emit, idle: r.Timing.Idle}
+			text, err := to.run(ctx, Conversation(history.turns), attempt)
+			if err == nil {
+				r.templates.record(prompt, filter.sawUnopenedBlock)
+				return text, false, nil
+			}
+			failure, ok := errors.AsType[*Failure](err)
+			if !ok || to.emitted {
+				return "", false, err
+			}
+			if failure.Cause != ContextOverflow || !history.shorten() {
+				return "", failure.Transient, err
+			}
 		}
 	})
-	switch {
-	case err == nil:
-	case parent.Err() != nil:
-		err = parent.Err()
-	case ctx.Err() != nil:
-		err = ErrStalled
-	}
-	return text.String(), err
 }

@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/model"
 	"github.com/threadroom/threadroom/internal/model/bedrock"
 	"github.com/threadroom/threadroom/internal/model/modeltest"
@@ -34,7 +37,9 @@ type rig struct {
 
 func (r *rig) ask(ctx context.Context, prompt ops.Prompt) (string, error) {
 	prompt.Stream = r.stream
-	return r.connect(model.Timing{Idle: r.idle}).Answer(ctx, prompt, func(piece string) {
+	ctx, cancel := context.WithTimeout(ctx, ops.AnswerTimeout)
+	defer cancel()
+	return r.connect(model.Timing{MaxAttempts: 5, Idle: r.idle}).Answer(ctx, prompt, func(piece string) {
 		r.pieces = append(r.pieces, piece)
 		if r.onPiece != nil {
 			r.onPiece()
@@ -116,7 +121,7 @@ func TestABlankSystemPromptAndAnOwnLastTurnAreAccepted(t *testing.T) {
 		require.NoError(t, err)
 		got := r.Requests()[0]
 		require.Equal(t, "user", got.Messages[2].Role)
-		require.Empty(t, got.System+got.LimitField)
+		require.Empty(t, got.System)
 	})
 }
 
@@ -129,7 +134,7 @@ func TestThrottlesAndServerErrorsAreRetried(t *testing.T) {
 
 		_, err = r.answer(t, modeltest.Reply{Status: 500, Message: private})
 		require.ErrorContains(t, err, "500")
-		require.Len(t, r.Requests(), 6)
+		require.Len(t, r.Requests(), 8)
 	})
 }
 
@@ -139,7 +144,9 @@ func TestRefusalsAreFinalAndNamedByTheirCode(t *testing.T) {
 		require.Regexp(t, `404 Not Found \((ResourceNotFoundException|model_not_found)\)`, err)
 		_, err = r.answer(t, modeltest.Reply{Status: 429, RetryAfter: "3600"})
 		require.ErrorContains(t, err, "429")
-		require.Len(t, r.Requests(), 2)
+		_, err = r.answer(t, modeltest.Reply{Status: 401, Message: private})
+		require.ErrorContains(t, err, "401")
+		require.Len(t, r.Requests(), 3)
 	})
 }
 
@@ -202,7 +209,7 @@ func TestAHangEndsWithTheContext(t *testing.T) {
 func TestAStalledStreamEnds(t *testing.T) {
 	eachProvider(t, streamed, func(t *testing.T, r *rig) {
 		r.idle = time.Millisecond
-		_, err := r.answer(t, modeltest.Reply{Pieces: []string{"a", "b"}, At: 1, Fault: modeltest.Hang})
+		_, err := r.answer(t, modeltest.Reply{Pieces: []string{"x", "y"}, At: 1, Fault: modeltest.Hang})
 		require.ErrorIs(t, err, model.ErrStalled)
 	})
 }
@@ -211,9 +218,9 @@ func TestAPieceIsEmittedBeforeTheNextIsWritten(t *testing.T) {
 	eachProvider(t, streamed, func(t *testing.T, r *rig) {
 		release := make(chan struct{}, 2)
 		r.onPiece = func() { release <- struct{}{} }
-		text, err := r.answer(t, modeltest.Reply{Pieces: []string{"a", "b"}, At: 1, Release: release})
+		text, err := r.answer(t, modeltest.Reply{Pieces: []string{"x", "y"}, At: 1, Release: release})
 		require.NoError(t, err)
-		require.Equal(t, "ab", text)
+		require.Equal(t, "xy", text)
 	})
 }
 
@@ -226,5 +233,130 @@ func TestAProxysErrorPageIsReportedByItsStatus(t *testing.T) {
 		r.URL = proxy.URL
 		_, err := r.answer(t)
 		require.ErrorContains(t, err, "502 Bad Gateway")
+	})
+}
+
+func TestAStreamThatBreaksInItsReasoningIsRetried(t *testing.T) {
+	eachProvider(t, streamed, func(t *testing.T, r *rig) {
+		text, err := r.answer(t, modeltest.Reply{Pieces: []string{"<think>Hm", "m"}, At: 1, Fault: modeltest.Cut}, modeltest.Say("ok"))
+		require.NoError(t, err)
+		require.Equal(t, "ok", text)
+		require.Equal(t, []string{"ok"}, r.pieces)
+	})
+}
+
+func TestReasoningThatALimitCutsShortIsNoAnswer(t *testing.T) {
+	eachProvider(t, bothWays, func(t *testing.T, r *rig) {
+		ask := func(reply modeltest.Reply) (string, error) {
+			r.Script(reply)
+			return r.ask(t.Context(), ops.Prompt{Model: "deepseek-r1", Turns: []ops.Turn{{Speaker: "ann", Text: "Hi"}}})
+		}
+		_, err := ask(modeltest.Reply{Pieces: []string{"The user wants"}, Stop: r.limited})
+		require.ErrorIs(t, err, model.ErrEmpty)
+		require.Empty(t, r.pieces)
+
+		text, err := ask(modeltest.Reply{Reasoning: []string{"Hmm."}, Pieces: []string{"\n\nIt ships"}, Stop: r.limited})
+		require.NoError(t, err)
+		require.Equal(t, "It ships", text)
+	})
+}
+
+func TestReadingStopsAtTheSizeOfAMessage(t *testing.T) {
+	flood := slices.Repeat([]string{strings.Repeat("x", 4<<10)}, 70)
+	// Each stream hangs after its flood, so only a reader that stops by itself returns.
+	for name, reply := range map[string]modeltest.Reply{
+		"text":             {Pieces: flood},
+		"reasoning apart":  {Reasoning: flood},
+		"reasoning inline": {Pieces: append([]string{"<think>"}, flood...)},
+		"one event":        {Pieces: []string{strings.Repeat("x", 3<<20)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachProvider(t, bothWays, func(t *testing.T, r *rig) {
+				reply := reply
+				if r.stream {
+					reply.At, reply.Fault = len(reply.Pieces), modeltest.Hang
+				}
+				_, err := r.answer(t, reply)
+				require.ErrorIs(t, err, model.ErrTooLong)
+				require.LessOrEqual(t, len(strings.Join(r.pieces, "")), api.MaxBodyBytes)
+				require.Len(t, r.Requests(), 1)
+			})
+		})
+	}
+}
+
+func TestAnAnswerOfTheSizeOfAMessageIsRead(t *testing.T) {
+	eachProvider(t, bothWays, func(t *testing.T, r *rig) {
+		full := strings.Repeat("\x01", api.MaxBodyBytes)
+		text, err := r.answer(t, modeltest.Reply{Reasoning: []string{strings.Repeat("x", api.MaxBodyBytes)}, Pieces: []string{full}})
+		require.NoError(t, err)
+		require.Len(t, text, len(full))
+	})
+}
+
+func TestAnEndlessBodyIsNotReadToItsEnd(t *testing.T) {
+	for status, want := range map[int]string{200: "over 256 KiB", 400: "400 Bad Request"} {
+		eachProvider(t, []bool{false}, func(t *testing.T, r *rig) {
+			const size = 128 << 20
+			written := 0
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				w.WriteHeader(status)
+				block := []byte(strings.Repeat(" ", 64<<10))
+				for err := error(nil); err == nil && written < size; written += len(block) {
+					_, err = w.Write(block)
+				}
+			}))
+			r.URL = server.URL
+			_, err := r.answer(t)
+			server.Close()
+			require.ErrorContains(t, err, want)
+			require.Less(t, written, size/2)
+		})
+	}
+}
+
+func TestAKnownRefusalIsLoggedWithItsHint(t *testing.T) {
+	for cause, reply := range map[model.Cause]modeltest.Reply{
+		model.ContextOverflow: {Status: 400, Message: "the request exceeds the available context size. "},
+		model.NeedsProfile:    {Status: 400, Message: "Invocation of model ID m with on-demand throughput isn’t supported. "},
+		model.NoSystemPrompt:  {Status: 400, Message: "This model doesn't support system messages. "},
+		model.QuotaExhausted:  {Status: 429, Message: "Too many tokens per day, please wait. "},
+	} {
+		reply.Message += private
+		eachProvider(t, bothWays, func(t *testing.T, r *rig) {
+			_, err := r.answer(t, reply)
+			require.ErrorContains(t, err, string(cause))
+			require.Len(t, r.Requests(), 1)
+		})
+	}
+}
+
+func TestBedrockGetsADefaultTokenLimitUnlessTheModelsIsLower(t *testing.T) {
+	refusal := modeltest.Reply{Status: 400, Message: "The maximum tokens you requested exceeds the model limit of 2048."}
+	server := modeltest.Bedrock(t, refusal, modeltest.Say("ok"), refusal)
+	m, prompt := bedrock.New(server.AWSConfig()), ops.Prompt{Model: "m", Turns: []ops.Turn{{Speaker: "ann", Text: "Hi"}}}
+	_, err := m.Answer(t.Context(), prompt, nil)
+	require.NoError(t, err)
+
+	prompt.MaxTokens = 3000
+	_, err = m.Answer(t.Context(), prompt, nil)
+	require.ErrorContains(t, err, string(model.MaxTokensTooHigh))
+
+	var limits []int
+	for _, request := range server.Requests() {
+		limits = append(limits, request.MaxTokens)
+	}
+	require.Equal(t, []int{4096, 0, 3000}, limits)
+}
+
+func TestAnUntrustedCertificateIsNotRetried(t *testing.T) {
+	server := httptest.NewTLSServer(http.NotFoundHandler())
+	defer server.Close()
+	eachProvider(t, streamed, func(t *testing.T, r *rig) {
+		r.URL = server.URL
+		_, err := r.answer(t)
+		var failure *model.Failure
+		require.ErrorAs(t, err, &failure)
+		require.False(t, failure.Transient)
 	})
 }

@@ -60,7 +60,7 @@ func newDesk(t *testing.T, provider string, stream bool) desk {
 		m := openai.New(d.server.URL, func(context.Context) (string, error) { return providerKey, nil })
 		sdk, d.timing = m, &m.Timing
 	}
-	d.timing.Backoff = time.Millisecond
+	d.timing.Backoff, d.timing.MaxAttempts = time.Millisecond, 5
 	until, timeUp := context.WithCancel(t.Context())
 	d.timeUp = timeUp
 	d.room = startWith(t, testkit.Options{Models: map[string]ops.Model{provider: hurried{sdk, t, until}}}).newRoom("r")
@@ -137,6 +137,38 @@ func TestAModelsAnswerStaysWhereItWasAskedFor(t *testing.T) {
 	})
 }
 
+func TestReasoningIsNeitherStoredNorStreamedNorFedBack(t *testing.T) {
+	onEveryPath(t, func(t *testing.T, d desk) {
+		d.server.Script(modeltest.Reply{Reasoning: []string{"No refunds."}, Pieces: []string{"<thi", "nk>No refunds.</th", "ink>\n**Bo", "t:** It ships", " Monday."}})
+		socket := d.join("ann")
+
+		trigger := d.say("ann", "@bot when?")
+
+		require.Equal(t, []string{"It ships Monday."}, lines(d.answered()))
+		if d.stream {
+			text, state := streamed(t, socket, trigger)
+			require.Equal(t, []string{"It ships Monday.", "done"}, []string{text, state})
+		}
+		require.False(t, d.stores("No refunds"))
+		_, conversation := d.given("ann", "thanks")
+		require.Equal(t, []string{"user> ann: @bot when?", "assistant> It ships Monday.", "user> ann: thanks"}, conversation)
+	})
+}
+
+func TestAThreadThatOverflowsTheContextIsAnsweredFromItsRootAndLatestReplies(t *testing.T) {
+	onEveryPath(t, func(t *testing.T, d desk) {
+		root := d.say("ann", "the root")
+		d.say("bob", strings.Repeat("long ", 1200), under(root.ID))
+		d.say("bob", "short", under(root.ID))
+		d.server.Script(modeltest.Reply{Status: http.StatusBadRequest, Message: "Input is too long for requested model."}, modeltest.Say("answer"))
+
+		d.say("ann", "@bot", under(root.ID))
+
+		require.Equal(t, []string{"answer"}, lines(d.answered()))
+		require.Equal(t, []modeltest.Message{{Role: "user", Text: "ann: the root\n\nbob: short\n\nann: @bot"}}, d.server.Requests()[1].Messages)
+	})
+}
+
 func TestAModelIsGivenItsThreadAndNoOther(t *testing.T) {
 	onPaths(t, []bool{false}, func(t *testing.T, d desk) {
 		root := d.say("ann", "the root")
@@ -207,6 +239,7 @@ func TestAProviderThatKeepsFailingStoresNothingAndLeaksNothing(t *testing.T) {
 			{Pieces: []string{"half", " and half"}, At: 1, Fault: modeltest.End},
 			{Pieces: []string{"half", " and half"}, At: 1, Fault: modeltest.Exception, Message: quote},
 			modeltest.Say(),
+			modeltest.Say("<think>half a thought"),
 		}
 		for i, fault := range faults {
 			d.server.Script(fault)

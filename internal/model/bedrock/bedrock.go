@@ -2,10 +2,12 @@
 package bedrock
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -19,29 +21,41 @@ import (
 	"github.com/threadroom/threadroom/internal/plainbody"
 )
 
+// defaultMaxTokens is sent for an agent that sets no limit. Without one, Bedrock
+// reserves the model's maximum from the account's quota of tokens a minute.
+const defaultMaxTokens = 4096
+
 // Model is an [ops.Model].
 type Model struct {
-	Timing model.Timing
-	client *bedrockruntime.Client
+	model.Runner
+	options bedrockruntime.Options
 }
 
 // New returns a Model that calls Bedrock in the region of cfg.
 func New(cfg aws.Config) *Model {
-	return &Model{Timing: model.DefaultTiming(), client: bedrockruntime.NewFromConfig(cfg, func(o *bedrockruntime.Options) {
-		// model.Answer retries instead, since it also sees a throttle that comes inside a stream.
+	client := bedrockruntime.NewFromConfig(cfg, func(o *bedrockruntime.Options) {
+		// The Runner retries instead, since it also sees a throttle that comes inside a stream.
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
 		o.HTTPClient = plainbody.Client{Next: o.HTTPClient}
-	})}
+	})
+	return &Model{Runner: model.Runner{Timing: model.DefaultTiming()}, options: client.Options()}
 }
 
 // Answer implements [ops.Model].
 func (m *Model) Answer(ctx context.Context, prompt ops.Prompt, emit func(piece string)) (string, error) {
-	request, converse := input(prompt), m.stream
-	if !prompt.Stream {
-		converse, emit = m.whole, nil
+	converse := whole
+	if prompt.Stream {
+		converse = stream
 	}
-	text, err := model.Answer(ctx, m.Timing, emit, func(ctx context.Context, receive func(string)) error {
-		return converse(ctx, request, receive)
+	maxTokens := cmp.Or(prompt.MaxTokens, defaultMaxTokens)
+	text, err := m.Run(ctx, prompt, emit, func(ctx context.Context, messages []model.Message, to *model.Receiver) error {
+		client := m.client(to)
+		err := converse(ctx, client, input(prompt, messages, maxTokens), to)
+		if failure, ok := errors.AsType[*model.Failure](err); ok && failure.Cause == model.MaxTokensTooHigh && prompt.MaxTokens == 0 {
+			maxTokens = 0 // the model's own maximum is below our default
+			err = converse(ctx, client, input(prompt, messages, maxTokens), to)
+		}
+		return err
 	})
 	if err != nil {
 		return "", fmt.Errorf("bedrock: %w", err)
@@ -49,15 +63,25 @@ func (m *Model) Answer(ctx context.Context, prompt ops.Prompt, emit func(piece s
 	return text, nil
 }
 
-func input(prompt ops.Prompt) *bedrockruntime.ConverseInput {
+// client returns a client for one attempt. Attempts cannot share one: it has a
+// single decoder for all its streams, and does not lock it.
+func (m *Model) client(to *model.Receiver) *bedrockruntime.Client {
+	return bedrockruntime.New(m.options, func(o *bedrockruntime.Options) {
+		o.HTTPClient = smithyhttp.ClientDoFunc(func(req *http.Request) (*http.Response, error) {
+			return to.Limit(m.options.HTTPClient.Do(req))
+		})
+	})
+}
+
+func input(prompt ops.Prompt, messages []model.Message, maxTokens int) *bedrockruntime.ConverseInput {
 	in := &bedrockruntime.ConverseInput{ModelId: &prompt.Model}
 	if strings.TrimSpace(prompt.System) != "" {
 		in.System = []types.SystemContentBlock{&types.SystemContentBlockMemberText{Value: prompt.System}}
 	}
-	if prompt.MaxTokens > 0 {
-		in.InferenceConfig = &types.InferenceConfiguration{MaxTokens: new(int32(min(prompt.MaxTokens, math.MaxInt32)))}
+	if maxTokens > 0 {
+		in.InferenceConfig = &types.InferenceConfiguration{MaxTokens: new(int32(min(maxTokens, math.MaxInt32)))}
 	}
-	for _, message := range model.Conversation(prompt.Turns) {
+	for _, message := range messages {
 		role := types.ConversationRoleUser
 		if message.Own {
 			role = types.ConversationRoleAssistant
@@ -68,24 +92,28 @@ func input(prompt ops.Prompt) *bedrockruntime.ConverseInput {
 	return in
 }
 
-func (m *Model) whole(ctx context.Context, in *bedrockruntime.ConverseInput, receive func(string)) error {
-	out, err := m.client.Converse(ctx, in)
+func whole(ctx context.Context, client *bedrockruntime.Client, in *bedrockruntime.ConverseInput, to *model.Receiver) error {
+	out, err := client.Converse(ctx, in)
 	if err != nil {
 		return requestFailure(err)
 	}
 	if message, ok := out.Output.(*types.ConverseOutputMemberMessage); ok {
 		for _, block := range message.Value.Content {
-			if text, ok := block.(*types.ContentBlockMemberText); ok {
-				receive(text.Value)
+			switch block := block.(type) {
+			case *types.ContentBlockMemberText:
+				to.Text(block.Value)
+			case *types.ContentBlockMemberReasoningContent:
+				if reasoning, ok := block.Value.(*types.ReasoningContentBlockMemberReasoningText); ok {
+					to.Reasoning(len(aws.ToString(reasoning.Value.Text)))
+				}
 			}
 		}
 	}
-	return stopped(out.StopReason)
+	return stopped(out.StopReason, to)
 }
 
-func (m *Model) stream(ctx context.Context, in *bedrockruntime.ConverseInput, receive func(string)) error {
-	// A client has one decoder for all its streams, and does not lock it.
-	out, err := bedrockruntime.New(m.client.Options()).ConverseStream(ctx, &bedrockruntime.ConverseStreamInput{
+func stream(ctx context.Context, client *bedrockruntime.Client, in *bedrockruntime.ConverseInput, to *model.Receiver) error {
+	out, err := client.ConverseStream(ctx, &bedrockruntime.ConverseStreamInput{
 		ModelId: in.ModelId, System: in.System, Messages: in.Messages, InferenceConfig: in.InferenceConfig,
 	})
 	if err != nil {
@@ -96,32 +124,52 @@ func (m *Model) stream(ctx context.Context, in *bedrockruntime.ConverseInput, re
 	for event := range stream.Events() {
 		switch event := event.(type) {
 		case *types.ConverseStreamOutputMemberContentBlockDelta:
-			piece := "" // reasoning is a sign of life, and no part of the answer
-			if text, ok := event.Value.Delta.(*types.ContentBlockDeltaMemberText); ok {
-				piece = text.Value
-			}
-			receive(piece)
+			receiveDelta(event.Value.Delta, to)
 		case *types.ConverseStreamOutputMemberMessageStop:
-			return stopped(event.Value.StopReason)
+			return stopped(event.Value.StopReason, to)
 		}
 	}
 	if exception, ok := errors.AsType[smithy.APIError](stream.Err()); ok {
-		_, invalid := exception.(*types.ValidationException)
-		return model.Aborted(exception.ErrorCode(), !invalid)
+		return streamFailure(exception)
 	}
 	return model.ErrCut
 }
 
+func receiveDelta(delta types.ContentBlockDelta, to *model.Receiver) {
+	text := ""
+	switch delta := delta.(type) {
+	case *types.ContentBlockDeltaMemberText:
+		text = delta.Value
+	case *types.ContentBlockDeltaMemberReasoningContent:
+		if reasoning, ok := delta.Value.(*types.ReasoningContentBlockDeltaMemberText); ok {
+			to.Reasoning(len(reasoning.Value))
+		}
+	}
+	to.Text(text)
+}
+
 // stopped accepts an answer that a length limit ended, and a guardrail's own message.
-func stopped(reason types.StopReason) error {
+func stopped(reason types.StopReason, to *model.Receiver) error {
 	switch reason {
 	case "":
 		return model.ErrCut
 	case types.StopReasonContentFiltered, types.StopReasonMalformedModelOutput, types.StopReasonMalformedToolUse:
-		return model.Aborted(string(reason), false)
-	default:
-		return nil
+		return model.Withheld(string(reason))
+	case types.StopReasonMaxTokens, types.StopReasonModelContextWindowExceeded:
+		to.Truncated()
 	}
+	return nil
+}
+
+func streamFailure(exception smithy.APIError) error {
+	status := http.StatusInternalServerError
+	switch exception.(type) {
+	case *types.ValidationException:
+		status = http.StatusBadRequest
+	case *types.ThrottlingException:
+		status = http.StatusTooManyRequests
+	}
+	return model.Aborted(status, exception.ErrorCode(), exception.ErrorMessage())
 }
 
 func requestFailure(err error) error {
@@ -139,9 +187,8 @@ func requestFailure(err error) error {
 	if resp.StatusCode < 300 {
 		return model.Broken(err)
 	}
-	code := ""
 	if exception, ok := errors.AsType[smithy.APIError](err); ok {
-		code = exception.ErrorCode()
+		return model.Refused(resp, exception.ErrorCode(), exception.ErrorMessage())
 	}
-	return model.Refused(resp, code)
+	return model.Refused(resp, "", "")
 }

@@ -80,20 +80,20 @@ func (converse) refuse(w http.ResponseWriter, status int, message string) {
 
 const converseUsage = `"usage":{"inputTokens":1,"outputTokens":1,"totalTokens":2},"metrics":{"latencyMs":1}`
 
-func (converse) whole(text, stop string) []byte {
+func (converse) whole(reasoning, text, stop string) []byte {
 	return jsonf(`{"output":{"message":{"role":"assistant","content":[`+
-		`{"reasoningContent":{"reasoningText":{"text":"Let me think."}}},{"text":%s}]}},"stopReason":%s,`+converseUsage+`}`,
-		text, cmp.Or(stop, "end_turn"))
+		`{"reasoningContent":{"reasoningText":{"text":%s}}},{"text":%s}]}},"stopReason":%s,`+converseUsage+`}`,
+		reasoning, text, cmp.Or(stop, "end_turn"))
 }
 
 func (converse) streamType() string { return "application/vnd.amazon.eventstream" }
 
 func (converse) begin() []byte {
-	return slices.Concat(
-		frame("event", "messageStart", []byte(`{"role":"assistant"}`)),
-		frame("event", "contentBlockDelta", []byte(`{"contentBlockIndex":0,"delta":{"reasoningContent":{"text":"Let me think."}}}`)),
-		frame("event", "contentBlockStop", []byte(`{"contentBlockIndex":0}`)),
-	)
+	return frame("event", "messageStart", []byte(`{"role":"assistant"}`))
+}
+
+func (converse) reasoning(text string) []byte {
+	return frame("event", "contentBlockDelta", jsonf(`{"contentBlockIndex":0,"delta":{"reasoningContent":{"text":%s}}}`, text))
 }
 
 func (converse) piece(text string) []byte {

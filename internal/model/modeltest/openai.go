@@ -60,15 +60,20 @@ func chatError(code, message string) []byte {
 	return jsonf(`{"error":{"message":%s,"type":"api_error","param":null,"code":%s}}`, message, code)
 }
 
-func (chat) whole(text, stop string) []byte {
+func (chat) whole(reasoning, text, stop string) []byte {
 	return jsonf(`{"id":"chatcmpl-1","object":"chat.completion","created":1,"model":"test","choices":[`+
-		`{"index":0,"message":{"role":"assistant","content":%s,"refusal":null},"finish_reason":%s}]}`, text, cmp.Or(stop, "stop"))
+		`{"index":0,"message":{"role":"assistant","reasoning_content":%s,"content":%s,"refusal":null},"finish_reason":%s}]}`,
+		reasoning, text, cmp.Or(stop, "stop"))
 }
 
 func (chat) streamType() string { return "text/event-stream" }
 
 func (chat) begin() []byte {
 	return slices.Concat([]byte(": keep-alive\n\n"), chunk(``), chunk(`{"index":0,"delta":{"role":"assistant","content":""},"finish_reason":null}`))
+}
+
+func (chat) reasoning(text string) []byte {
+	return chunk(`{"index":0,"delta":{"content":null,"reasoning_content":%s},"finish_reason":null}`, text)
 }
 
 func (chat) piece(text string) []byte {

@@ -17,7 +17,9 @@ import (
 // Reply scripts the answer to one request.
 type Reply struct {
 	Pieces []string // streamed one by one, or joined
-	Stop   string   // the stop or finish reason; the usual one if ""
+	// Reasoning comes first, apart from the text, in the provider's own field.
+	Reasoning []string
+	Stop      string // the stop or finish reason; the usual one if ""
 
 	// Status refuses the request with an HTTP error. Message is the error's text.
 	Status     int
@@ -63,9 +65,10 @@ type Message struct{ Role, Text string }
 type format interface {
 	parse(*http.Request) (Request, error)
 	refuse(w http.ResponseWriter, status int, message string)
-	whole(text, stop string) []byte
+	whole(reasoning, text, stop string) []byte
 	streamType() string
 	begin() []byte
+	reasoning(text string) []byte
 	piece(text string) []byte
 	exception(message string) []byte
 	end(stop string) []byte
@@ -175,7 +178,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) whole(w http.ResponseWriter, r *http.Request, reply Reply) {
 	s.pause(r, reply)
-	body := s.format.whole(strings.Join(reply.Pieces, ""), reply.Stop)
+	body := s.format.whole(strings.Join(reply.Reasoning, ""), strings.Join(reply.Pieces, ""), reply.Stop)
 	w.Header().Set("Content-Type", "application/json")
 	if reply.Fault != None {
 		send(w, body[:len(body)/2])
@@ -187,6 +190,9 @@ func (s *Server) whole(w http.ResponseWriter, r *http.Request, reply Reply) {
 func (s *Server) stream(w http.ResponseWriter, r *http.Request, reply Reply) {
 	w.Header().Set("Content-Type", s.format.streamType())
 	send(w, s.format.begin())
+	for _, text := range reply.Reasoning {
+		send(w, s.format.reasoning(text))
+	}
 	for _, text := range reply.Pieces[:reply.At] {
 		send(w, s.format.piece(text))
 	}

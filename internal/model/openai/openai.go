@@ -2,6 +2,7 @@
 package openai
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,7 @@ import (
 	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/param"
-	"github.com/openai/openai-go/v3/packages/ssestream"
+	"github.com/tidwall/gjson"
 
 	"github.com/threadroom/threadroom/internal/model"
 	"github.com/threadroom/threadroom/internal/ops"
@@ -21,7 +22,7 @@ import (
 
 // Model is an [ops.Model].
 type Model struct {
-	Timing  model.Timing
+	model.Runner
 	baseURL string
 	key     func(context.Context) (string, error)
 }
@@ -30,7 +31,7 @@ type Model struct {
 // or for OpenAI's own if that is "". key is asked for each answer; it may be nil,
 // or return "", for a server that needs none. No environment variable is read.
 func New(baseURL string, key func(context.Context) (string, error)) *Model {
-	return &Model{Timing: model.DefaultTiming(), baseURL: strings.TrimSpace(baseURL), key: key}
+	return &Model{Runner: model.Runner{Timing: model.DefaultTiming()}, baseURL: strings.TrimSpace(baseURL), key: key}
 }
 
 // Answer implements [ops.Model].
@@ -39,18 +40,15 @@ func (m *Model) Answer(ctx context.Context, prompt ops.Prompt, emit func(piece s
 	if err != nil {
 		return "", fmt.Errorf("openai: %w", err)
 	}
-	params, complete := m.params(prompt), stream
-	if !prompt.Stream {
-		complete, emit = whole, nil
-	}
-	text, err := model.Answer(ctx, m.Timing, emit, func(ctx context.Context, receive func(string)) error {
-		var resp *http.Response
-		err := complete(ctx, service, params, receive, option.WithResponseInto(&resp))
-		if params.MaxTokens.Valid() && wantsNewLimit(resp) {
+	params := m.params(prompt)
+	text, err := m.Run(ctx, prompt, emit, func(ctx context.Context, messages []model.Message, to *model.Receiver) error {
+		params.Messages = chatMessages(prompt.System, messages)
+		err := complete(ctx, service, params, prompt.Stream, to)
+		if errors.Is(err, errOldLimitName) {
 			params.MaxCompletionTokens, params.MaxTokens = params.MaxTokens, param.Opt[int64]{}
-			err = complete(ctx, service, params, receive, option.WithResponseInto(&resp))
+			err = complete(ctx, service, params, prompt.Stream, to)
 		}
-		return describe(err, resp)
+		return err
 	})
 	if err != nil {
 		return "", fmt.Errorf("openai: %w", err)
@@ -83,16 +81,6 @@ func (m *Model) service(ctx context.Context) (*sdk.ChatCompletionService, error)
 
 func (m *Model) params(prompt ops.Prompt) sdk.ChatCompletionNewParams {
 	params := sdk.ChatCompletionNewParams{Model: prompt.Model}
-	if strings.TrimSpace(prompt.System) != "" {
-		params.Messages = append(params.Messages, sdk.SystemMessage(prompt.System))
-	}
-	for _, message := range model.Conversation(prompt.Turns) {
-		if message.Own {
-			params.Messages = append(params.Messages, sdk.AssistantMessage(message.Text))
-		} else {
-			params.Messages = append(params.Messages, sdk.UserMessage(message.Text))
-		}
-	}
 	// Some compatible servers silently ignore max_completion_tokens, while those
 	// that no longer take max_tokens say so. Only the old name is safe to try first.
 	switch limit := int64(prompt.MaxTokens); {
@@ -105,69 +93,47 @@ func (m *Model) params(prompt ops.Prompt) sdk.ChatCompletionNewParams {
 	return params
 }
 
-// wantsNewLimit reads the body of a refusal, which the SDK has left in memory.
-func wantsNewLimit(resp *http.Response) bool {
-	if resp == nil || resp.StatusCode != http.StatusBadRequest {
-		return false
+func chatMessages(system string, messages []model.Message) (chat []sdk.ChatCompletionMessageParamUnion) {
+	if strings.TrimSpace(system) != "" {
+		chat = append(chat, sdk.SystemMessage(system))
 	}
-	body, err := io.ReadAll(resp.Body)
-	return err == nil && strings.Contains(string(body), "max_completion_tokens")
-}
-
-func whole(ctx context.Context, service *sdk.ChatCompletionService, params sdk.ChatCompletionNewParams, receive func(string), opt option.RequestOption) error {
-	completion, err := service.New(ctx, params, opt)
-	if err != nil {
-		return err
-	}
-	if completion == nil || len(completion.Choices) == 0 {
-		return model.ErrCut
-	}
-	choice := completion.Choices[0]
-	receive(choice.Message.Content + choice.Message.Refusal)
-	return finished(choice.FinishReason)
-}
-
-func stream(ctx context.Context, service *sdk.ChatCompletionService, params sdk.ChatCompletionNewParams, receive func(string), opt option.RequestOption) error {
-	chunks := service.NewStreaming(ctx, params, opt)
-	defer chunks.Close()
-	for chunks.Next() {
-		for _, choice := range chunks.Current().Choices { // one, or none in a chunk about usage or filters
-			receive(choice.Delta.Content + choice.Delta.Refusal)
-			if choice.FinishReason != "" {
-				return finished(choice.FinishReason)
-			}
+	for _, message := range messages {
+		if message.Own {
+			chat = append(chat, sdk.AssistantMessage(message.Text))
+		} else {
+			chat = append(chat, sdk.UserMessage(message.Text))
 		}
 	}
-	if err := chunks.Err(); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return err
-	}
-	return model.ErrCut
+	return chat
 }
 
-// finished accepts an answer that a length limit ended, and any reason of a
-// compatible server's own but "error".
-func finished(reason string) error {
-	if reason == "content_filter" || reason == "error" {
-		return model.Aborted(reason, false)
-	}
-	return nil
-}
+var errOldLimitName = errors.New("the server takes max_completion_tokens in place of max_tokens")
 
-// describe goes by the response, since the SDK's own error type is only made
-// for a body in OpenAI's shape, which a proxy's error page is not.
-func describe(err error, resp *http.Response) error {
-	if _, described := errors.AsType[*model.Failure](err); err == nil || described {
-		return err
+// complete makes one request. The SDK sends it, but does not decode the
+// response: its types fit OpenAI's own, and compatible servers stray from them.
+func complete(ctx context.Context, service *sdk.ChatCompletionService, params sdk.ChatCompletionNewParams, stream bool, to *model.Receiver) error {
+	var resp *http.Response
+	options := []option.RequestOption{
+		option.WithResponseBodyInto(&resp),
+		option.WithMiddleware(func(req *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+			return to.Limit(next(req))
+		}),
 	}
-	if resp != nil && resp.StatusCode >= 400 {
-		code := ""
-		if refusal, ok := errors.AsType[*sdk.Error](err); ok {
-			code = refusal.Code
-		}
-		return model.Refused(resp, code)
+	if stream {
+		options = append(options, option.WithJSONSet("stream", true))
 	}
-	if _, ok := errors.AsType[*ssestream.StreamError](err); ok {
-		return model.Aborted("", true)
+	_, err := service.New(ctx, params, options...)
+	if resp == nil {
+		return model.Broken(err)
 	}
-	return model.Broken(err)
+	defer resp.Body.Close()
+	if resp.StatusCode < http.StatusMultipleChoices {
+		return readResponse(resp, stream, to)
+	}
+	body, _ := io.ReadAll(resp.Body) // the status is enough if the body broke off
+	failure := model.Refused(resp, gjson.GetBytes(body, "error.code").Str, string(body))
+	if resp.StatusCode == http.StatusBadRequest && failure.Cause == "" && params.MaxTokens.Valid() && bytes.Contains(body, []byte("max_completion_tokens")) {
+		return errOldLimitName
+	}
+	return failure
 }

@@ -1,0 +1,102 @@
+package model
+
+import "strings"
+
+// marker is a string in a model's text that is not meant for the reader.
+type marker struct {
+	text   string
+	role   role
+	family string // shared by a block's opening and closing markers
+}
+
+type role int
+
+const (
+	opensBlock role = iota
+	closesBlock
+	endsMessage // closes a block if one is open, and is otherwise a control token
+	control     // is removed, and has no effect
+)
+
+// markerStarts holds the first byte of every marker. The last is that of ◁.
+const markerStarts = "<[\xe2"
+
+// markers are matched in any letter case. None is a prefix of another.
+var markers = func() []marker {
+	all := []marker{
+		// gpt-oss, in its harmony format
+		{"<|channel|>analysis", opensBlock, "harmony"},
+		{"<|channel|>commentary", opensBlock, "harmony"},
+		{"<|channel|>final<|message|>", closesBlock, "harmony"},
+		{"<|end|>", endsMessage, "harmony"},
+		{"<|call|>", endsMessage, "harmony"},
+		{"[BEGIN FINAL RESPONSE]", closesBlock, "apriel"},
+	}
+	for _, pair := range [][2]string{
+		{"[THINK]", "[/THINK]"},                        // Magistral
+		{"◁think▷", "◁/think▷"},                        // Kimi
+		{"<|channel>thought", "<channel|>"},            // Gemma
+		{"<|START_THINKING|>", "<|END_THINKING|>"},     // Cohere
+		{"<|begin_of_thought|>", "<|end_of_thought|>"}, // OpenThinker
+	} {
+		all = append(all, marker{pair[0], opensBlock, pair[0]}, marker{pair[1], closesBlock, pair[0]})
+	}
+	for _, name := range []string{
+		"think", "thinking", "thought", "thoughts", "reasoning", "reflection", "scratchpad",
+		"seed:think", "seed:cot_budget_reflect", "mm:think",
+	} {
+		all = append(all,
+			marker{"<" + name + ">", opensBlock, name},
+			marker{"<" + name + " ", opensBlock, name}, // its attributes go with the block
+			marker{"</" + name + ">", closesBlock, name},
+			marker{"</" + name + " >", closesBlock, name},
+		)
+	}
+	for _, token := range []string{
+		"<|start|>assistant", "<|return|>", "<|START_RESPONSE|>", "<|END_RESPONSE|>",
+		"<|begin_of_solution|>", "<|end_of_solution|>", "[END FINAL RESPONSE]",
+	} {
+		all = append(all, marker{text: token, role: control})
+	}
+	return all
+}()
+
+// preambles are plain words with which some models begin their reasoning, each
+// with the words that end it. They count only at the start, in this letter case,
+// and if the end follows, since an honest answer may begin the same way.
+var preambles = []struct {
+	start string
+	ends  []string
+}{
+	{"Here is my thought process:", graniteEnds},
+	{"Here's my thought process:", graniteEnds},
+	{"Here are my reasoning steps:", nil},    // Apriel, which ends with a marker
+	{"analysis", []string{"assistantfinal"}}, // gpt-oss, where the server drops special tokens
+}
+
+var graniteEnds = []string{"Here is my response:", "Here's my response:"}
+
+// wrappers are the tags that some models put around the answer, after their reasoning.
+var wrappers = [][2]string{{"<answer>", "</answer>"}, {"<response>", "</response>"}}
+
+// namePrefixes returns the ways in which a model signs the start of its answer,
+// in imitation of the other speakers' turns.
+func namePrefixes(agent string) (prefixes []string) {
+	if agent == "" {
+		return nil
+	}
+	for _, name := range []string{agent, "@" + agent} {
+		for _, colon := range []string{":", " :", "："} {
+			prefixes = append(prefixes, name+colon, "["+name+"]"+colon, "<"+name+">"+colon)
+			for _, emphasis := range []string{"*", "**", "***", "_", "__"} {
+				prefixes = append(prefixes, emphasis+name+colon+emphasis, emphasis+name+emphasis+colon)
+			}
+		}
+	}
+	return prefixes
+}
+
+// hasPrefixFold is strings.HasPrefix in any letter case.
+func hasPrefixFold(text, prefix string) bool {
+	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
+}

@@ -1,0 +1,46 @@
+package model
+
+import (
+	"regexp"
+	"sync"
+
+	"github.com/threadroom/threadroom/internal/ops"
+)
+
+// maxRemembered bounds the agents that templates keeps.
+const maxRemembered = 4096
+
+// reasoningTemplate matches the names of models whose chat template is known to open a reasoning block.
+var reasoningTemplate = regexp.MustCompile(`(?i)(\b|_)r1(\b|_)|qwq|think|qwen-?3\.[5-9]|minimax-m2`)
+
+// templates tells whose responses start inside a reasoning block, because the
+// chat template wrote the opening tag. Nothing in such a response shows it
+// until the closing tag comes, which is too late for a stream.
+type templates struct {
+	mu   sync.Mutex
+	seen map[agentModel]bool
+}
+
+// agentModel includes the agent because a system prompt can switch reasoning on or off.
+type agentModel struct{ agent, model string }
+
+func (t *templates) opensReasoning(prompt ops.Prompt) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.seen[agentModel{prompt.Agent, prompt.Model}] || reasoningTemplate.MatchString(prompt.Model)
+}
+
+// record remembers whether the agent's latest answer started inside a reasoning block.
+func (t *templates) record(prompt ops.Prompt, opened bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	key := agentModel{prompt.Agent, prompt.Model}
+	if !opened {
+		delete(t.seen, key)
+		return
+	}
+	if t.seen == nil || len(t.seen) >= maxRemembered {
+		t.seen = map[agentModel]bool{}
+	}
+	t.seen[key] = true
+}
