@@ -116,7 +116,7 @@ func TestAStreamIsHeldBackWhereTheTemplateIsKnownToOpenReasoning(t *testing.T) {
 	answer, unopened := []string{"It ", "ships."}, []string{"No refunds.", "</think>", "It ", "ships."}
 
 	t.Run("by the model's name", func(t *testing.T) {
-		for _, name := range []string{"deepseek-ai/DeepSeek-R1-Distill-Qwen-7B", "deepseek-r1:8b", "QwQ-32B", "Qwen3-30B-A3B-Thinking-2507"} {
+		for _, name := range []string{"deepseek-ai/DeepSeek-R1-Distill-Qwen-7B", "deepseek-r1:8b", "QwQ-32B", "GLM-4.7-Flash", "nvidia/nemotron-3-nano", "Qwen3-30B-A3B-Thinking-2507"} {
 			prompt := question
 			prompt.Model = name
 			require.Equal(t, answer, stream(&model.Runner{}, prompt, unopened...), name)

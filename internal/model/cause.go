@@ -29,7 +29,7 @@ var wordings = []struct {
 	{QuotaExhausted, anyOf(`insufficient_quota`, `too many tokens per day`, `insufficient balance`), true},
 	{NeedsProfile, anyOf(`on-demand throughput is.{1,12}supported`), false},
 	{NoSystemPrompt, anyOf(`(n.{1,6}t|not) support system messages`, `system role (is )?not supported`), false},
-	{MaxTokensTooHigh, anyOf(`maximum tokens you requested exceed`, `max_tokens is too large`), false},
+	{MaxTokensTooHigh, anyOf(`maximum tokens you requested exceed`, `max_tokens is too large`, `max_gen_len: \d+ is not less`), false},
 	{ContextOverflow, anyOf(`request too large`), true}, // one request is over a limit of tokens a minute
 	{ContextOverflow, anyOf(
 		`context_length_exceeded|exceed_context_size|contextwindowexceeded`,

@@ -45,3 +45,8 @@ func TestRetryAfterIsSecondsOrADate(t *testing.T) {
 		}
 	})
 }
+
+func TestAModelsOwnTokenLimitIsNoOverflow(t *testing.T) {
+	require.Equal(t, MaxTokensTooHigh, causeOf(400, "Malformed input request: #/max_gen_len: 4096 is not less or equal to 2048"))
+	require.Equal(t, MaxTokensTooHigh, causeOf(400, "max_tokens is too large: 8192. This model supports at most 4096 completion tokens"))
+}

@@ -11,7 +11,7 @@ import (
 const maxRemembered = 4096
 
 // reasoningTemplate matches the names of models whose chat template is known to open a reasoning block.
-var reasoningTemplate = regexp.MustCompile(`(?i)(\b|_)r1(\b|_)|qwq|think|qwen-?3\.[5-9]|minimax-m2`)
+var reasoningTemplate = regexp.MustCompile(`(?i)(\b|_)r1(\b|_)|qwq|think|qwen-?3\.[5-9]|minimax-m2|glm-4\.7|nemotron-3`)
 
 // templates tells whose responses start inside a reasoning block, because the
 // chat template wrote the opening tag. Nothing in such a response shows it
