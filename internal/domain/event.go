@@ -52,12 +52,16 @@ type Body struct {
 	RawPayload jsontext.Value `json:"r,omitzero"`
 }
 
+// NamesChecked is the option for JSON that holds callers' own. Their requests were
+// checked for repeated names, and a second check takes over 100 bytes a name.
+var NamesChecked = jsontext.AllowDuplicateNames(true)
+
 // maxBodyBytes leaves room for what the server adds to the largest request.
 const maxBodyBytes = api.MaxBodyBytes + 32<<10
 
 // CheckSize refuses a body that is larger than any one request could have made it.
 func (b *Body) CheckSize() error {
-	if encoded, err := json.Marshal(b); err != nil || len(encoded) > maxBodyBytes {
+	if encoded, err := json.Marshal(b, NamesChecked); err != nil || len(encoded) > maxBodyBytes {
 		return api.Errorf(api.TooLarge, "content, metadata and raw_payload together would be over %d KiB: shorten the content", api.MaxBodyBytes>>10)
 	}
 	return nil

@@ -54,6 +54,6 @@ func Pieces(text string, maxBytes int) (pieces []string) {
 }
 
 func encodedSize(e api.Event) int {
-	encoded, _ := json.Marshal(e) // it came from the store, so it has been encoded before
+	encoded, _ := json.Marshal(e, NamesChecked) // it came from the store, so it has been encoded before
 	return len(encoded)
 }

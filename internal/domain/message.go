@@ -80,13 +80,13 @@ func newMessage(in api.Message, m Message) (_ *Message, err error) {
 // their JSON spelling. It outlives a deleted message, so it is salted with the key,
 // which is itself stored only as a hash.
 func (m *Message) fingerprint() (string, error) {
-	encoded, err := json.Marshal(m.Body.Content)
+	encoded, err := json.Marshal(m.Body.Content, NamesChecked)
 	if err != nil {
 		return "", err
 	}
 	content := jsontext.Value(encoded)
 	// Integers stay as they are: two of 20 digits can differ by less than a float64 shows.
-	if err := content.Canonicalize(jsontext.CanonicalizeRawInts(false)); err != nil {
+	if err := content.Canonicalize(jsontext.CanonicalizeRawInts(false), NamesChecked); err != nil {
 		return "", err
 	}
 	return Digest(m.Key, m.Parent, string(content)+m.Trigger), nil

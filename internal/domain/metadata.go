@@ -2,7 +2,6 @@ package domain
 
 import (
 	"bytes"
-	"maps"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,20 +23,47 @@ func MergeMetadata(object, patch []byte) ([]byte, error) {
 	if err != nil || patch == nil {
 		return nil, err
 	}
-	merged, changes := map[string]jsontext.Value{}, map[string]jsontext.Value{}
+	merged := map[string]jsontext.Value{}
 	if err := json.Unmarshal(orDefault(object, "{}"), &merged); err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(patch, &changes); err != nil {
+	if err := applyPatch(merged, patch); err != nil {
 		return nil, err
 	}
-	maps.Copy(merged, changes)
-	maps.DeleteFunc(merged, func(key string, _ jsontext.Value) bool { return changes[key].Kind() == 'n' })
 	object, err = json.Marshal(merged, json.Deterministic(true))
 	if err != nil {
 		return nil, err
 	}
 	return NewMetadata(object)
+}
+
+// applyPatch reads one key at a time, and stops once the keys that it has set
+// cannot fit. A whole patch as a map would take many times its own size.
+func applyPatch(object map[string]jsontext.Value, patch []byte) error {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(patch), NamesChecked)
+	if _, err := decoder.ReadToken(); err != nil {
+		return err
+	}
+	for leastBytes := 0; decoder.PeekKind() != '}'; {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return err
+		}
+		key := token.String()
+		value, err := decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		if value.Kind() == 'n' {
+			delete(object, key)
+			continue
+		}
+		object[key] = value.Clone()
+		if leastBytes += len(key) + len(`"":0,`); leastBytes > api.MaxMetadataBytes {
+			return api.Errorf(api.TooLarge, "metadata has too many keys: a room's is at most %d bytes", api.MaxMetadataBytes)
+		}
+	}
+	return nil
 }
 
 // NewMetadata checks a room's metadata, and measures it without its spelling:
@@ -48,7 +74,7 @@ func NewMetadata(raw []byte) ([]byte, error) {
 		return nil, err
 	}
 	object := jsontext.Value(bytes.Clone(raw))
-	if err := object.Format(); err != nil {
+	if err := object.Format(NamesChecked); err != nil {
 		return nil, invalid("metadata is not valid JSON")
 	}
 	if len(object) > api.MaxMetadataBytes {

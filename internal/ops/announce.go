@@ -103,7 +103,7 @@ func (a *announcer) eventStored(r *relayed) error {
 	if len(a.listeners) > 0 {
 		const envelope = 64
 		var err error
-		if r.frame, err = json.Marshal(api.EventFrame{Type: "event", Event: domain.Fit(e.Public(r.Ref.Room), api.MaxFrameBytes-envelope)}); err != nil {
+		if r.frame, err = json.Marshal(api.EventFrame{Type: "event", Event: domain.Fit(e.Public(r.Ref.Room), api.MaxFrameBytes-envelope)}, domain.NamesChecked); err != nil {
 			return errors.New("an event cannot be encoded as JSON")
 		}
 	}

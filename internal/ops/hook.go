@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/store"
 )
 
@@ -21,7 +22,7 @@ type detail interface {
 }
 
 func entryOf[D detail](detailType string, common api.Detail, detail D) (BusEntry, error) {
-	encoded, err := json.Marshal(detail)
+	encoded, err := json.Marshal(detail, domain.NamesChecked)
 	if err != nil {
 		return BusEntry{}, errors.New("a bus event cannot be encoded as JSON")
 	}

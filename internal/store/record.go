@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
@@ -30,7 +31,7 @@ func decode[Record any](tx *Tx, item *table.Item) *Record {
 		return nil
 	}
 	record := new(Record)
-	if json.Unmarshal(item.Data, record) != nil {
+	if json.Unmarshal(item.Data, record, domain.NamesChecked) != nil {
 		// The decoder's own error could quote a message.
 		tx.fail(&damage{item.Key, "its data is damaged"})
 		return nil
@@ -39,7 +40,7 @@ func decode[Record any](tx *Tx, item *table.Item) *Record {
 }
 
 func encode[Record any](tx *Tx, key Key, record Record) *table.Item {
-	data, err := json.Marshal(record)
+	data, err := json.Marshal(record, domain.NamesChecked)
 	if err != nil {
 		tx.fail(fmt.Errorf("item %s %s cannot be encoded as JSON", key.PK, key.SK))
 	}
