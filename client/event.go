@@ -49,9 +49,16 @@ func (c *Client) Event(ctx context.Context, roomID, eventID string) (api.Event, 
 // EditEvent replaces a message's content. An unknown outcome is not retried,
 // since the log would tell of two edits, and the second could undo somebody else's.
 func (c *Client) EditEvent(ctx context.Context, roomID, eventID string, content *api.Content) (api.Event, error) {
-	return fetch[api.Event](ctx, c, call{
-		method: http.MethodPatch, path: roomPath(roomID, "events", eventID), body: api.Edit{Content: content}, once: true,
-	})
+	return c.edit(ctx, roomID, eventID, api.Edit{Content: content})
+}
+
+// EditEventIfVersion is EditEvent, unless the message has another version. Then it is [api.VersionConflict].
+func (c *Client) EditEventIfVersion(ctx context.Context, roomID, eventID string, content *api.Content, version int64) (api.Event, error) {
+	return c.edit(ctx, roomID, eventID, api.Edit{Content: content, IfVersion: new(api.Whole(version))})
+}
+
+func (c *Client) edit(ctx context.Context, roomID, eventID string, edit api.Edit) (api.Event, error) {
+	return fetch[api.Event](ctx, c, call{method: http.MethodPatch, path: roomPath(roomID, "events", eventID), body: edit, once: true})
 }
 
 // DeleteEvent erases what a message says, and returns its tombstone.

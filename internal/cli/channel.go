@@ -15,11 +15,12 @@ type channelsCmd struct {
 }
 
 type putChannelCmd struct {
-	ID            string     `arg:"" help:"The channel's id."`
-	Type          string     `required:"" help:"Such as websocket, sms, email, slack, or ai for an agent."`
-	DefaultAgents []string   `placeholder:"ID" help:"Agents to attach to the rooms that routing creates."`
-	Timers        timerFlags `embed:"" group:"Timers of the rooms that routing creates:"`
-	Agent         agentFlags `embed:"" group:"For --type ai:"`
+	ID                 string     `arg:"" help:"The channel's id."`
+	Type               string     `required:"" help:"Such as websocket, sms, email, slack, or ai for an agent."`
+	DefaultAgents      []string   `placeholder:"ID" help:"Agents to attach to the rooms that routing creates."`
+	MaxWritesPerMinute *int64     `placeholder:"N" help:"Each participant's sends, edits and deletes over sockets (default: 300; 0 is no limit)."`
+	Timers             timerFlags `embed:"" group:"Timers of the rooms that routing creates:"`
+	Agent              agentFlags `embed:"" group:"For --type ai:"`
 }
 
 type agentFlags struct {
@@ -53,7 +54,7 @@ func (cmd *putChannelCmd) Run(ctx context.Context, a *app) error {
 	for i, id := range cmd.DefaultAgents {
 		cmd.DefaultAgents[i] = trimFileMarks(id) // a file's lines, joined with commas
 	}
-	spec := api.ChannelSpec{Type: cmd.Type, DefaultTimers: cmd.Timers.timers(), DefaultAgents: cmd.DefaultAgents}
+	spec := api.ChannelSpec{Type: cmd.Type, DefaultTimers: cmd.Timers.timers(), DefaultAgents: cmd.DefaultAgents, MaxWritesPerMinute: (*api.Whole)(cmd.MaxWritesPerMinute)}
 	if f := cmd.Agent; f != (agentFlags{}) {
 		spec.Agent = &api.Agent{
 			Provider: f.Provider, Model: f.Model, SystemPrompt: f.SystemPrompt,

@@ -13,10 +13,11 @@ import (
 )
 
 type messageFlags struct {
-	Text    []string `arg:"" help:"The message, or - to read it from standard input."`
-	Channel string   `short:"c" required:"" placeholder:"ID" help:"The channel that it goes through."`
-	From    *string  `short:"f" placeholder:"SENDER" help:"The participant who sends it. Without one, it is the application's own."`
-	Key     string   `help:"An idempotency key: sending again with it stores nothing new."`
+	Text      []string `arg:"" help:"The message, or - to read it from standard input."`
+	Channel   string   `short:"c" required:"" placeholder:"ID" help:"The channel that it goes through."`
+	From      *string  `short:"f" placeholder:"SENDER" help:"The participant who sends it. Without one, it is the application's own."`
+	Automated bool     `help:"With --from: it is an out-of-office reply or a bounce, which solicits no agent and is not activity."`
+	Key       string   `help:"An idempotency key: sending again with it stores nothing new."`
 }
 
 type sendCmd struct {
@@ -61,6 +62,9 @@ func (cmd *replyCmd) Run(ctx context.Context, a *app) error {
 }
 
 func (f *messageFlags) send(ctx context.Context, a *app, room *string, message api.Message) error {
+	if f.Automated && f.From == nil {
+		return invalid("--automated needs --from: it marks a participant's message")
+	}
 	c, err := a.client(ctx)
 	if err != nil {
 		return err
@@ -80,7 +84,7 @@ func (f *messageFlags) send(ctx context.Context, a *app, room *string, message a
 
 	var sent api.Sent
 	if f.From != nil {
-		sent, err = c.Inbound(ctx, api.Inbound{Message: message, RoomID: room})
+		sent, err = c.Inbound(ctx, api.Inbound{Message: message, RoomID: room, Automated: f.Automated})
 	} else {
 		sent, err = c.Send(ctx, *room, api.Outbound{Message: message})
 	}

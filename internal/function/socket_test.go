@@ -1,10 +1,12 @@
 package function_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/threadroom/threadroom/api"
 	ft "github.com/threadroom/threadroom/internal/function/functiontest"
 )
 
@@ -49,4 +51,11 @@ func TestTheTemplateHasEachRouteAndSendsRepliesBack(t *testing.T) {
 		twoWay[route.RouteKey] = id == response.RouteID && route.RouteResponseSelectionExpression == "$default"
 	}
 	require.Equal(t, map[string]bool{"$connect": false, "$disconnect": false, "$default": true}, twoWay)
+}
+
+func TestAMessageThatCameInFragmentsIsHeldToTheSameLimit(t *testing.T) {
+	inRoom(t, nil, func(t *testing.T, p *ft.InProcess) {
+		require.Equal(t, 200, p.Connect("ann=", p.Ticket("desk", "ann")))
+		p.Frame(413, "ann=", `{"action": "send", "content": {"body": "`+strings.Repeat("x", api.MaxClientFrameBytes)+`"}}`)
+	})
 }

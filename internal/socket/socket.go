@@ -39,6 +39,9 @@ type call struct {
 }
 
 func (c *call) answer(ctx context.Context) ([]byte, error) {
+	if len(c.frame) > api.MaxClientFrameBytes { // API Gateway passes on a larger one that came in fragments
+		return nil, api.Errorf(api.TooLarge, "a socket's message is at most %d KiB: send large content as a URL", api.MaxClientFrameBytes>>10)
+	}
 	switch c.Action {
 	case "send":
 		return act(ctx, c, c.send)

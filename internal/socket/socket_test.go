@@ -128,18 +128,18 @@ func TestARefusalKeepsItsRef(t *testing.T) {
 
 func TestAFrameOfManyValuesIsRefusedInLittleMemory(t *testing.T) {
 	r := open(t)
-	objects := "[" + strings.Repeat("{},", 40_000) + "{}]"
+	objects := "[" + strings.Repeat("{},", 10_000) + "{}]"
 	var keys strings.Builder
-	for i := range 12_000 {
+	for i := range 3000 {
 		fmt.Fprintf(&keys, `"%x":0,`, i)
 	}
 	for _, c := range []struct{ frame, detail string }{
 		{`{"action":"send","content":{"parts":` + objects + `}}`, "content.parts has too many entries: give at most 1000"},
 		{`{"action":"edit","content":{"parts":` + objects + `}}`, "content.parts has too many entries: give at most 1000"},
-		{`{"action":"send","addressed_to":[` + strings.Repeat(`"",`, 40_000) + `""]}`, "addressed_to has too many entries: give at most 64"},
+		{`{"action":"send","addressed_to":[` + strings.Repeat(`"",`, 10_000) + `""]}`, "addressed_to has too many entries: give at most 64"},
 		{`{"action":"shout","at":` + objects + `}`, "action must be"},
 		{`{` + keys.String() + `"action":"shout"}`, "action must be"},
-		{`{` + strings.Repeat(`"action":1,`, 10_000) + `"ref":1}`, "action is given twice"},
+		{`{` + strings.Repeat(`"action":1,`, 2900) + `"ref":1}`, "action is given twice"},
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
@@ -163,10 +163,9 @@ func TestEveryReplyFitsAndAPagerMissesNothing(t *testing.T) {
 	sizes := []int{50_000, 50_000, 50_000, 200_000, 10, api.MaxFrameBytes - 1000, 200_000}
 	ref := `"` + strings.Repeat("r", 1000) + `"`
 	for _, size := range sizes {
-		frame := `{"action":"send","ref":` + ref + `,"content":{"body":"` + strings.Repeat(`é\n`, size/4) + `"}}`
-		event := call[api.Sent](t, r, "ann", frame, 201).Body.Event
-		require.Equal(t, size > 100_000, event.Truncated)
-		require.Equal(t, event.Truncated, call[api.Event](t, r, "bob", `{"action":"get","ref":`+ref+`,"event_id":"`+event.ID+`"}`, 200).Body.Truncated)
+		sent, err := r.svc.Send(t.Context(), r.scope, api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text(strings.Repeat("é\n", size/4))}})
+		require.NoError(t, err)
+		require.Equal(t, size > 100_000, call[api.Event](t, r, "bob", `{"action":"get","ref":`+ref+`,"event_id":"`+sent.Event.ID+`"}`, 200).Body.Truncated)
 	}
 
 	var pages [][]int64

@@ -66,7 +66,7 @@ func (c *chat) send(through door, keyed bool) {
 
 // newChats creates the channel and some rooms.
 func newChats(through door, prefix string, n int) []*chat {
-	through(request{"PUT /v1/channels/web", `{"type":"websocket"}`})
+	through(request{"PUT /v1/channels/web", `{"type":"websocket","max_writes_per_minute":1000000}`})
 	chats := make([]*chat, n)
 	for i := range chats {
 		chats[i] = newChat(fmt.Sprint(prefix, i), i)

@@ -23,7 +23,7 @@ export class Answers {
     if (frame.state === 'failed') answer.failed = true;
   }
 
-  /** Takes the detail of agent.failed, which has the reason and comes also when nothing streamed. */
+  /** Takes the detail of agent.failed or agent.skipped, which has the reason and comes also when nothing streamed. */
   fail({ channel_id, event, reason }) {
     const answer = this.#answer(channel_id, event.id, event.parent_event_id);
     if (answer) Object.assign(answer, { failed: true, reason });

@@ -82,7 +82,7 @@ export class Tenant {
     const fired = await this.bus.refresh();
     for (const event of fired) {
       this.#user.onBusEvent(event);
-      if (event['detail-type'] === 'agent.failed' && event.detail.room_id === this.room?.id) {
+      if (['agent.failed', 'agent.skipped'].includes(event['detail-type']) && event.detail.room_id === this.room?.id) {
         this.room.answers.fail(event.detail);
       }
     }

@@ -28,6 +28,9 @@ const SYSTEM = {
 
 const FAILURES = {
   provider_error: 'its provider failed',
+  timeout: 'it stayed silent for five minutes',
+  superseded: 'it has answered a later message',
+  loop: 'the same text has come five times in a row',
   room_closed: 'the room closed',
   detached: 'it was detached',
   rate_limited: 'it reached its hourly limit',
