@@ -385,6 +385,7 @@ Resources:
                   - dynamodb:Query
                   - dynamodb:PutItem
                   - dynamodb:DeleteItem
+                  - dynamodb:ConditionCheckItem
                 Resource: !GetAtt Table.Arn
               - Effect: Allow
                 Action: events:PutEvents

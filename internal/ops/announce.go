@@ -76,6 +76,10 @@ func (w *work) bridgedSince(head *domain.Head, index int64) []*domain.Binding {
 	return bridged
 }
 
+// confirmErased makes sure that a change's item is gone with its room. The local
+// server can learn of a change while only part of its commit is visible.
+func (a *announcer) confirmErased(r *relayed) { a.Confirm(r.Key) }
+
 func (a *announcer) publishing() bool { return a.svc.cfg.Bus != nil }
 
 // add leaves the encoding for later: a large message is repeated for each agent that it solicits.
@@ -84,6 +88,9 @@ func add[D detail](r *relayed, detailType string, common api.Detail, detail D) {
 }
 
 func (a *announcer) roomCreated(r *relayed) {
+	if a.head == nil {
+		a.confirmErased(r)
+	}
 	if a.head == nil || !a.publishing() {
 		return
 	}
@@ -94,7 +101,8 @@ func (a *announcer) roomCreated(r *relayed) {
 func (a *announcer) eventStored(r *relayed) error {
 	e := a.EventIn(r.Ref, r.Slot)
 	if e == nil {
-		return nil // erased with its room
+		a.confirmErased(r)
+		return nil
 	}
 	if a.head == nil || a.head.Next <= e.ID.Index() {
 		return store.ErrTorn
@@ -167,6 +175,9 @@ func (a *announcer) addMessageEvent(r *relayed, detailType string, entry, messag
 
 func (a *announcer) agentFailed(r *relayed) {
 	failure := a.Failure(r.Key)
+	if failure == nil {
+		a.confirmErased(r)
+	}
 	if failure == nil || !a.publishing() {
 		return
 	}

@@ -138,6 +138,8 @@ func (p *InProcess) tourEndings() {
 	p.HTTP(200, "POST /v1/rooms/desk/archive", "")
 	p.Drain()
 	p.HTTP(202, "DELETE /v1/rooms/desk", "")
+	p.HTTP(201, "POST /v1/rooms", `{"room_id": "brief"}`) // erased before the relay hears of it
+	p.HTTP(202, "DELETE /v1/rooms/brief?force=true", "")
 	p.HTTP(204, "DELETE /v1/channels/sms", "")
 	p.HTTP(204, "DELETE /v1/channels/agent0", "")
 	time.Sleep(time.Minute)
