@@ -21,16 +21,24 @@ type followedUp struct {
 // out. A built-in agent's request or responder was lost, so it is asked again.
 func (s *Service) followUp(ctx context.Context, ref domain.Ref, key store.Key) (followedUp, error) {
 	return run(ctx, s, func(w *work) (step followedUp, _ error) {
+		f := w.FollowUp(key)
+		if f == nil || w.now < f.At {
+			return step, nil
+		}
+		unsettled := w.unsettled(ref, f.Triggers)
+		if len(unsettled) == 0 { // as a rule, and then the room's writers are left alone
+			w.DeleteFollowUp(key)
+			return step, nil
+		}
 		if err := w.takeTurn(ref); err != nil {
 			return step, err
 		}
-		w.Want(key)
-		head, f := w.Head(ref), w.FollowUp(key)
-		if f == nil || w.now < f.At || !head.Exists() {
+		head := w.Head(ref)
+		if !head.Exists() {
 			return step, nil
 		}
 		timeouts, waiting := 0, false
-		for _, o := range w.unsettled(ref, f.Triggers) {
+		for _, o := range unsettled {
 			switch external := w.Channel(ref.Org, o.agent).IsExternal(); {
 			case external && timeouts == overdueAtOnce:
 				step.more = true
@@ -77,8 +85,7 @@ func (w *work) unsettled(ref domain.Ref, triggers []domain.EventID) (found []ove
 	for _, id := range triggers {
 		trigger := w.Event(ref, id)
 		if trigger == nil {
-			w.Torn() // the room's erasure has begun since its head was read
-			return nil
+			continue // erased with its room
 		}
 		for _, agent := range trigger.AddressedTo {
 			w.Want(store.AssignmentKey(ref, id, agent))
