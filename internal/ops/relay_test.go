@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"strings"
 	"sync"
 	"testing"
@@ -58,14 +59,45 @@ func TestAChannelThatChangedItsTypeHidesNoRecipient(t *testing.T) {
 	})
 }
 
+func TestSomeoneWhoIsAttachedAgainUnderANewTypeStaysARecipient(t *testing.T) {
+	metered(t, func(r *rig) {
+		members := r.attachMany("sms", "+1202555014", 1)
+		r.say("ann", "hello", "")
+		r.channel("sms", api.ChannelSpec{Type: "whatsapp"})
+		r.attachMany("sms", "+1202555014", 1)
+		require.Equal(t, members, r.recipients())
+	})
+}
+
+func TestSomeoneWhoWritesUnderANewTypeBecomesARecipient(t *testing.T) {
+	metered(t, func(r *rig) {
+		r.say("ann", "on a socket channel", "")
+		r.channel("web", api.ChannelSpec{Type: "slack"})
+		r.say("ann", "on a bridged one", "")
+		r.tell("hello")
+		require.Equal(t, []string{"ann"}, r.recipients())
+	})
+}
+
 // sockets counts frames, each of which takes its connection's delay.
 type sockets struct {
 	mu     sync.Mutex
 	delays map[string]time.Duration
 	frames map[string]int
+
+	open, mostOpen int // posts under way
+}
+
+func (s *sockets) count(by int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open += by
+	s.mostOpen = max(s.mostOpen, s.open)
 }
 
 func (s *sockets) Post(ctx context.Context, id string, _ []byte) error {
+	s.count(1)
+	defer s.count(-1)
 	select {
 	case <-time.After(s.delays[id]):
 	case <-ctx.Done():
@@ -114,6 +146,27 @@ func TestASlowSocketIsWaitedForOnceAndServedAgainWhenItKeepsUp(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestManyRoomsShareOneLimitOnPostsAndMissNoFrame(t *testing.T) {
+	metered(t, func(r *rig) {
+		all := map[string]time.Duration{}
+		for room := range 50 {
+			r.room = r.create(fmt.Sprint("room", room), api.NewRoom{})
+			delays := map[string]time.Duration{}
+			for listener := range 30 {
+				delays[fmt.Sprint(room, "-", listener)] = 90 * time.Millisecond
+			}
+			r.listen(delays, nil)
+			r.tell("hello")
+			maps.Copy(all, delays)
+		}
+		svc, s := r.listen(nil, nil)
+		s.delays = all
+		require.NoError(t, errors.Join(svc.Relay(r.ctx, r.stream())...))
+		require.Len(t, s.frames, 1500)
+		require.Equal(t, 64, s.mostOpen)
+	})
 }
 
 func TestAHangupThatFailsHoldsUpNoRecord(t *testing.T) {

@@ -3,6 +3,7 @@ package ops_test
 import (
 	"context"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/table"
 )
 
 // drip writes 500 tokens in 10 seconds.
@@ -49,6 +51,31 @@ func TestAnAnswerThatAShutdownCutsOffIsBegunAgainAtOnce(t *testing.T) {
 		time.AfterFunc(time.Second, shutDown)
 		require.ErrorIs(t, svc.Respond(running, request), context.Canceled)
 		require.NoError(t, svc.Respond(r.ctx, request))
+		require.Equal(t, []string{"root", "@bot hello", "done"}, r.read(api.EventQuery{}))
+	})
+}
+
+// throttledOnce fails one read while an answer streams, and none of its commits.
+type throttledOnce struct {
+	table.Table
+	after time.Time
+	done  atomic.Bool
+}
+
+func (t *throttledOnce) Get(ctx context.Context, keys []table.Key) (map[table.Key]table.Item, error) {
+	if time.Now().After(t.after) && !t.done.Swap(true) {
+		return nil, table.ErrContended
+	}
+	return t.Table.Get(ctx, keys)
+}
+
+func TestAThrottledReadDoesNotEndAStreamedAnswer(t *testing.T) {
+	metered(t, func(r *rig) {
+		_, s, request := r.askDrip("hello")
+		throttled := &throttledOnce{Table: r.meter, after: time.Now().Add(time.Second)}
+		svc := another(ops.Config{Table: throttled, Sockets: s, Models: map[string]ops.Model{api.ProviderOpenAI: drip{}}})
+		require.NoError(t, svc.Respond(r.ctx, request))
+		require.True(t, throttled.done.Load())
 		require.Equal(t, []string{"root", "@bot hello", "done"}, r.read(api.EventQuery{}))
 	})
 }

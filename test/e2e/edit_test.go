@@ -162,3 +162,29 @@ func TestPagesSkipDeletedMessagesAndStillKnowWhetherThereAreMore(t *testing.T) {
 		}
 	}
 }
+
+func TestADeleteErasesTheSendersNameAndTheProvidersReference(t *testing.T) {
+	p := start(t)
+	p.channel("mail", "email")
+	sent := p.route("mail", "Greta Example <greta@example.com>", "hello", func(m *api.Message) { m.ThreadID = new("<message-id-7@example.com>") })
+
+	tombstone := p.roomOf(sent).delete(sent.Event)
+
+	require.Equal(t, "greta@example.com", *tombstone.Source.SenderID)
+	require.Nil(t, tombstone.ChannelData.ThreadID)
+	require.False(t, p.stores("Greta"))
+	require.False(t, p.stores("message-id-7"))
+}
+
+func TestAnEditOfAnotherVersionIsRefused(t *testing.T) {
+	p := start(t)
+	r := p.newRoom("r")
+	e := r.say("ann", "first")
+	require.EqualValues(t, 1, must(p.api.EditEventIfVersion(p.ctx, r.id, e.ID, api.Text("second"), 0))(t).Version)
+
+	p.writesNothing(func() {
+		p.refused(api.VersionConflict)(p.api.EditEventIfVersion(p.ctx, r.id, e.ID, api.Text("stale"), 0))
+	})
+	p.Join("r", "web", "ann").Call(`{"action":"edit","event_id":"`+e.ID+`","content":{"body":"stale"},"if_version":0}`).Problem(409, api.VersionConflict)
+	require.EqualValues(t, 2, r.edit(e, "third").Version)
+}

@@ -1,0 +1,299 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	smithytime "github.com/aws/smithy-go/time"
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/require"
+
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/table"
+	"github.com/threadroom/threadroom/internal/table/tabletest"
+)
+
+// outside is a consumer. It takes what refuse, if set, does not.
+type outside struct {
+	mu     sync.Mutex
+	takes  time.Duration
+	refuse func(ops.BusEntry) bool
+	calls  int
+	taken  []ops.BusEntry
+}
+
+func everything(ops.BusEntry) bool { return true }
+
+func (o *outside) refuses(refuse func(ops.BusEntry) bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.refuse = refuse
+}
+
+func (o *outside) Publish(ctx context.Context, entries []ops.BusEntry) []error {
+	if err := smithytime.SleepWithContext(ctx, o.takes+time.Millisecond); err != nil {
+		return []error{err}
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.calls++; o.refuse != nil && o.refuse(entries[0]) {
+		return []error{errors.New("refused")}
+	}
+	o.taken = append(o.taken, entries...)
+	return make([]error, len(entries))
+}
+
+// texts returns the text of each event of a type that was taken.
+func (o *outside) texts(detailType string) (texts []string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, entry := range o.taken {
+		var detail api.MessageDetail
+		if entry.Type == detailType && json.Unmarshal(entry.JSON, &detail) == nil {
+			texts = append(texts, detail.Event.Content.Text())
+		}
+	}
+	return texts
+}
+
+// hanging is a model that takes ten seconds.
+type hanging struct{}
+
+func (hanging) Answer(ctx context.Context, _ ops.Prompt, _ func(string)) (string, error) {
+	return "at last", smithytime.SleepWithContext(ctx, 10*time.Second)
+}
+
+// rig is the queues and the operations, under simulated time.
+type rig struct {
+	*Delivery
+	t           *testing.T
+	svc         *ops.Service
+	engine      tabletest.Engine
+	hook, other *outside
+}
+
+func withRig(t *testing.T, test func(*rig)) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		r := &rig{t: t, engine: tabletest.Embedded(t), hook: new(outside), other: new(outside)}
+		r.start()
+		defer r.stop()
+		test(r)
+	})
+}
+
+func (r *rig) start() {
+	log := slog.New(slog.DiscardHandler)
+	r.Delivery = New(r.engine, log, Consumer{"hook", r.hook}, Consumer{"other", r.other})
+	r.svc = ops.New(ops.Config{Table: r.Watch(r.engine), Bus: r.Delivery, Log: log, Models: map[string]ops.Model{api.ProviderOpenAI: hanging{}}})
+	r.Start(r.svc)
+}
+
+func (r *rig) stop() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	r.Stop(ctx)
+}
+
+func (r *rig) room(org, id string) ops.Scope {
+	_, err := r.svc.PutChannel(r.t.Context(), org, "web", api.ChannelSpec{Type: "websocket"})
+	require.NoError(r.t, err)
+	_, err = r.svc.CreateRoom(r.t.Context(), org, api.NewRoom{RoomID: &id})
+	require.NoError(r.t, err)
+	return ops.Scope{Org: org, Room: id}
+}
+
+func (r *rig) agent(sc ops.Scope, provider string) {
+	_, err := r.svc.PutChannel(r.t.Context(), sc.Org, "bot", api.ChannelSpec{Type: "ai", Agent: &api.Agent{Provider: provider, MaxAnswersPerHour: new(api.Whole(1000))}})
+	require.NoError(r.t, err)
+	_, err = r.svc.Attach(r.t.Context(), sc, api.Attachment{ChannelID: "bot"})
+	require.NoError(r.t, err)
+}
+
+func (r *rig) say(sc ops.Scope, text string) api.Event {
+	sent, err := r.svc.Send(r.t.Context(), sc, api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text(text)}})
+	require.NoError(r.t, err)
+	return sent.Event
+}
+
+func (r *rig) sayMany(sc ops.Scope, prefix string, n int) (texts []string) {
+	for i := range n {
+		texts = append(texts, r.say(sc, fmt.Sprint(prefix, i)).Content.Text())
+	}
+	return texts
+}
+
+// stored counts the jobs in the table whose partition ends so.
+func (r *rig) stored(suffix string) (jobs int) {
+	require.NoError(r.t, r.engine.Scan(r.t.Context(), func(item table.Item) error {
+		if strings.HasPrefix(item.PK, "local#") && strings.HasSuffix(item.PK, suffix) {
+			jobs++
+		}
+		return nil
+	}))
+	return jobs
+}
+
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func TestASlowConsumerGetsABacklogWholeAndInOrderFromABoundedWindow(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.hook.takes = 50 * time.Millisecond
+		texts := r.sayMany(r.room("acme", "r"), "message ", 700)
+		for range 40 {
+			r.events[0].update(func() { require.LessOrEqual(r.t, len(r.events[0].jobs), r.events[0].window) })
+			pass(time.Second)
+		}
+		require.Equal(r.t, texts, r.hook.texts(api.BusMessageCreated))
+		require.Zero(r.t, r.stored(""))
+	})
+}
+
+func TestAnHoursOutageAndARestartLoseNothingAndDeliverNothingDeleted(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.hook.refuses(everything)
+		kept, erased := r.room("acme", "kept"), r.room("acme", "erased")
+		r.say(kept, "hello")
+		regretted := r.say(kept, "regretted")
+		r.say(erased, "gone with its room")
+		_, err := r.svc.Close(r.t.Context(), kept)
+		require.NoError(r.t, err)
+		pass(30 * time.Minute)
+
+		_, err = r.svc.Delete(r.t.Context(), kept, regretted.ID)
+		require.NoError(r.t, errors.Join(err, r.svc.DeleteRoom(r.t.Context(), erased, true)))
+		_, err = r.svc.Sweep(r.t.Context(), ops.SweepOptions{})
+		require.NoError(r.t, err)
+		r.stop()
+		r.start()
+		pass(30 * time.Minute)
+		require.Zero(r.t, r.stored("#parked"), "an outage parks nothing")
+		require.Less(r.t, r.hook.calls, 3600, "fewer than one call a second for these few events")
+
+		r.hook.refuses(nil)
+		pass(maxBackoff + 2*flushInterval)
+		require.ElementsMatch(r.t, []string{"hello", ""}, r.hook.texts(api.BusMessageCreated))
+		require.Len(r.t, r.hook.texts(api.BusRoomClosed), 1)
+		require.Len(r.t, r.hook.texts(api.BusRoomDeleted), 1)
+		require.Len(r.t, r.other.texts(api.BusMessageCreated), 3, "the other consumer got each once")
+		require.Zero(r.t, r.stored(""))
+	})
+}
+
+func TestOnlyWhatIsRefusedWhileOthersSucceedIsParked(t *testing.T) {
+	for name, release := range map[string]func(*rig){
+		"until a replay": func(r *rig) {
+			replayed, err := r.Replay(r.t.Context())
+			require.NoError(r.t, err)
+			require.Equal(r.t, 1, replayed)
+		},
+		"or for ten minutes": func(*rig) { pass(parkedInterval) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			withRig(t, func(r *rig) {
+				r.hook.refuses(func(e ops.BusEntry) bool { return strings.Contains(string(e.JSON), "poison") })
+				sc := r.room("acme", "r")
+				r.say(sc, "poison")
+				for i := range 30 {
+					r.say(sc, "sound")
+					pass(time.Second)
+					require.Len(r.t, r.hook.texts(api.BusMessageCreated), i+1)
+				}
+				require.Equal(r.t, 1, r.stored("#parked"))
+
+				r.hook.refuses(nil)
+				release(r)
+				pass(2 * flushInterval)
+				require.Contains(r.t, r.hook.texts(api.BusMessageCreated), "poison")
+				require.Zero(r.t, r.stored(""))
+			})
+		})
+	}
+}
+
+func TestAWindowFullOfRefusalsKeepsNothingBehindItForEver(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.hook.refuses(func(e ops.BusEntry) bool { return !strings.Contains(string(e.JSON), "sound") })
+		sc := r.room("acme", "r")
+		r.sayMany(sc, "poison", 300)
+		r.say(sc, "sound")
+		pass(2 * time.Minute)
+		require.Equal(r.t, []string{"sound"}, r.hook.texts(api.BusMessageCreated))
+	})
+}
+
+func TestARetrySparesTheConsumerWhatItHasTaken(t *testing.T) {
+	withRig(t, func(r *rig) {
+		sc := r.room("acme", "r")
+		r.agent(sc, api.ProviderExternal)
+		r.hook.refuses(func(e ops.BusEntry) bool { return e.Type == api.BusMessageCreated })
+		r.say(sc, "@bot")
+		pass(time.Minute)
+		r.hook.refuses(nil)
+		pass(time.Minute)
+		require.Len(r.t, r.hook.texts(api.BusAgentRequested), 1)
+		require.Len(r.t, r.hook.texts(api.BusMessageCreated), 1)
+	})
+}
+
+func TestOneTenantsBacklogDelaysNoOthersEventsAndNoHook(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.hook.takes = time.Second
+		for i := range 20 {
+			r.sayMany(r.room("busy", fmt.Sprint("r", i)), "bulk", 20)
+		}
+		quiet := r.room("quiet", "r")
+		r.say(quiet, "urgent")
+		_, err := r.svc.Close(r.t.Context(), ops.Scope{Org: "busy", Room: "r19"})
+		require.NoError(r.t, err)
+		pass(3500 * time.Millisecond)
+		require.Contains(r.t, r.hook.texts(api.BusMessageCreated), "urgent")
+		require.Len(r.t, r.hook.texts(api.BusRoomClosed), 1)
+	})
+}
+
+func TestAHangingModelLosesNoRequestAndDelaysNoOtherAgent(t *testing.T) {
+	withRig(t, func(r *rig) {
+		slow, quick := r.room("acme", "r"), r.room("other", "r")
+		r.agent(slow, api.ProviderOpenAI)
+		r.agent(quick, api.ProviderEcho)
+		r.sayMany(slow, "@bot ", 400)
+		pass(time.Second)
+		r.say(quick, "@bot echo")
+		pass(10 * time.Millisecond)
+		answers := func(text string) int {
+			return len(slices.DeleteFunc(r.other.texts(api.BusMessageCreated), func(got string) bool { return got != text }))
+		}
+		require.Equal(r.t, 2, answers("@bot echo"))
+
+		pass(30 * time.Second)
+		r.stop()
+		r.start()
+		pass(2 * time.Minute)
+		require.Equal(r.t, 400, answers("at last"))
+	})
+}
+
+func TestAJobWhoseCommitLandedUnansweredIsFound(t *testing.T) {
+	withRig(t, func(r *rig) {
+		sc := r.room("acme", "r")
+		faulty := tabletest.NewFaulty(r.engine, tabletest.Faults{})
+		faulty.Script(1, tabletest.IsCommit, tabletest.LostAfter)
+		r.svc = ops.New(ops.Config{Table: r.Watch(faulty.Handler("request"))})
+		r.say(sc, "hello")
+		pass(scanInterval + 2*flushInterval)
+		require.Equal(r.t, []string{"hello"}, r.hook.texts(api.BusMessageCreated))
+	})
+}

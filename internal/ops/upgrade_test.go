@@ -1,0 +1,102 @@
+package ops_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/table"
+)
+
+// rewrite changes every item, to make it as an earlier release would have stored it.
+func (r *rig) rewrite(change func(*table.Item)) {
+	require.NoError(r.t, r.engine.Scan(r.ctx, func(item table.Item) error {
+		r.tamper(item.Key, change)
+		return nil
+	}))
+}
+
+func (r *rig) route(channel, sender, text, key string) api.Sent {
+	m := message(sender, text, "")
+	m.ChannelID, m.IdempotencyKey = channel, key
+	return ok(r.Inbound(r.ctx, org, api.Inbound{Message: m}))
+}
+
+const (
+	oldNumber = "+554187654321"
+	newNumber = "+5541987654321"
+)
+
+// withOldAddress gives someone a room under an address that is no longer canonical.
+func withOldAddress(t *testing.T, test func(*rig, api.Sent)) {
+	faulty(t, func(r *rig) {
+		r.channel("chat", api.ChannelSpec{Type: "verbatim"})
+		first := r.route("chat", oldNumber, "hello", "k")
+		r.rewrite(replace(`"verbatim"`, `"whatsapp"`))
+		r.room.Room = first.Event.RoomID
+		test(r, first)
+		r.requireSound()
+	})
+}
+
+func TestSomeoneWhoseAddressChangedKeepsTheirRoomAndIsOneRecipient(t *testing.T) {
+	for _, spelling := range []string{"whatsapp:" + oldNumber, "+55 41 98765-4321"} {
+		t.Run(spelling, func(t *testing.T) {
+			withOldAddress(t, func(r *rig, first api.Sent) {
+				require.True(t, r.route("chat", spelling, "hello", "k").Duplicate)
+				require.Len(t, ok(r.Rooms(r.ctx, org, api.RoomQuery{ChannelID: "chat", ParticipantID: spelling})).Rooms, 1)
+
+				again := r.route("chat", spelling, "again", "")
+				require.Equal(t, r.room.Room, again.Event.RoomID)
+				require.Empty(t, r.recipients(), "no echo to the old address")
+				require.Equal(t, r.room.Room, r.route("chat", "5541987654321@c.us", "by any spelling", "").Event.RoomID)
+
+				ok(r.Edit(r.ctx, r.room, first.Event.ID, api.Edit{Content: api.Text("edited")}))
+				require.Empty(t, r.recipients())
+				r.tell("an answer")
+				require.Equal(t, []string{newNumber}, r.recipients())
+			})
+		})
+	}
+}
+
+func TestAnOldAddressCanBeDetachedByEitherSpelling(t *testing.T) {
+	withOldAddress(t, func(r *rig, _ api.Sent) {
+		require.NoError(t, r.Detach(r.ctx, r.room, "chat", new(newNumber)))
+		require.True(t, r.route("chat", oldNumber, "again", "").RoomCreated)
+	})
+}
+
+func TestAnOldRoomIsInCompanyOnlyIfASecondAddressWroteItsWayIn(t *testing.T) {
+	for _, wrote := range []bool{true, false} {
+		t.Run(fmt.Sprint("wrote=", wrote), func(t *testing.T) {
+			faulty(t, func(r *rig) {
+				r.channel("mail", api.ChannelSpec{Type: "email"})
+				sc := ops.Scope{Org: org, Room: r.route("mail", "ann@example.com", "hello", "").Event.RoomID}
+				carl := api.Message{ChannelID: "mail", SenderID: new("carl@example.com"), Content: api.Text("copied in")}
+				if wrote {
+					ok(r.Inbound(r.ctx, org, api.Inbound{Message: carl, RoomID: &sc.Room}))
+				}
+				ok(r.Attach(r.ctx, sc, api.Attachment{ChannelID: "mail", ParticipantID: carl.SenderID}))
+				r.rewrite(replace(`,"(co|occ)":\w+`, ""))
+
+				require.Equal(t, wrote, r.route("mail", "carl@example.com", "private", "").RoomCreated)
+				require.Equal(t, wrote, r.route("mail", "ann@example.com", "private", "").RoomCreated)
+			})
+		})
+	}
+}
+
+func TestDeletingAnOldTombstoneAgainErasesItsSendersName(t *testing.T) {
+	faulty(t, func(r *rig) {
+		id := r.say("ann", "hello", "")
+		ok(r.Delete(r.ctx, r.room, id))
+		r.tamper(r.find(` T#0+$`), replace(`"who":"ann"`, `"who":"ann","as":"Ann Example"`))
+		ok(r.Delete(r.ctx, r.room, id))
+		require.Equal(t, "ann", *ok(r.Event(r.ctx, r.room, id)).Source.SenderID)
+		require.Len(t, r.read(api.EventQuery{}), 2)
+	})
+}
