@@ -2,13 +2,14 @@ package sim
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
 )
@@ -78,6 +79,9 @@ func (s *simulation) feedRelays(d dice, name string) {
 						failed = append(failed, batch[i])
 					}
 				}
+				if svc.Defer(context.Background(), failed) == nil {
+					failed = nil
+				}
 				return nil
 			})
 			if c.err == nil {
@@ -101,26 +105,14 @@ func (s *simulation) untilDone(name string, firstWait time.Duration, try func(na
 	})
 }
 
-// deliver takes an entry on the bus. A request for an agent goes to two responders at once.
+// deliver takes an entry on the bus.
 func (s *simulation) deliver(entry ops.BusEntry) {
 	s.mu.Lock()
 	s.bus[entry.ID] = append(s.bus[entry.ID], entry)
 	times := len(s.bus[entry.ID])
 	s.mu.Unlock()
-	if entry.Type != api.BusAgentRequested {
-		return
-	}
-	var request api.AgentDetail
-	if err := json.Unmarshal(entry.JSON, &request); err != nil {
-		s.failf("%s is no request: %v", entry.ID, err)
-	}
-	sc := ops.Scope{Org: entry.OrganizationID, Room: entry.RoomID}
-	for twin := range 2 {
-		s.untilDone(fmt.Sprint("responder/", request.Event.ID, "/", times, ".", twin), 5*time.Millisecond, func(name string) bool {
-			return s.invoke(&call{name: name, kind: "respond", Scope: sc, target: request.Event.ID}, time.Second, func(svc *ops.Service) error {
-				return svc.Respond(context.Background(), request)
-			}).err == nil
-		})
+	if entry.Type == api.BusAgentRequested {
+		s.startAgent(entry, times)
 	}
 }
 
@@ -132,11 +124,23 @@ func (s *simulation) settle(name string) {
 		time.Sleep(10 * time.Minute) // past every timer, hold and late commit
 		s.faulty.Settle()
 		before := len(s.journal.commits)
+		if s.local {
+			s.startServer(fmt.Sprint(name, "/server/", round))
+		}
 		s.sweep(fmt.Sprint(name, "/sweep/", round), 0)
-		s.feedRelays(d, fmt.Sprint(name, "/relay/", round))
-		if s.background.Wait(); len(s.journal.commits) == before {
+		if s.local {
+			time.Sleep(3 * time.Second)
+			s.server.Load().stopWithin(time.Minute)
+		} else {
+			s.feedRelays(d, fmt.Sprint(name, "/relay/", round))
+		}
+		if s.background.Wait(); len(s.journal.commits) == before && !s.hasQueuedJobs() {
 			return
 		}
 	}
 	s.failf("the rooms never came to rest")
+}
+
+func (s *simulation) hasQueuedJobs() bool {
+	return slices.ContainsFunc(s.keys(), func(key table.Key) bool { return strings.HasPrefix(key.PK, store.LocalPK) })
 }

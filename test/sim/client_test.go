@@ -33,6 +33,8 @@ type call struct {
 	page       api.EventPage // of any call that shows events, but a send
 	summaries  map[string]api.Summary
 	askedModel time.Time
+	hurried    bool // it has little time
+	stopped    bool // its server stopped, and so it gave up its lease
 }
 
 // unknown reports whether the caller cannot tell what became of the call.
@@ -75,6 +77,7 @@ var habits = []habit{
 	{2, (*client).edit}, {5, (*client).delete},
 	{6, (*client).page}, {3, (*client).follow}, {2, (*client).readEvent}, {2, (*client).readSummaries}, {1, (*client).readThreads},
 	{4, (*client).changeRoom}, {1, (*client).endRoom}, {1, (*client).deleteRoom}, {2, (*client).createRoom}, {2, (*client).attach},
+	{3, (*client).listen}, {1, (*client).detachPerson},
 }
 
 // drawHabits gives each seed its own mix, since a fault can hide behind any one mix.
@@ -104,6 +107,7 @@ func (c *client) do(request call, op operation) *call {
 		// As in a deployment, it ends within the grace: else its resend could bring back an erased room.
 		patience = grace * 7 / 10
 	}
+	request.hurried = patience < time.Minute
 	c.sim.invoke(&request, 100*time.Millisecond, func(svc *ops.Service) error {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
@@ -155,7 +159,7 @@ func (c *client) drawEvent(room string) string {
 
 func (c *client) drawText() string {
 	padding := strings.Repeat(".", pick(c.dice, 0, 0, 0, 600)) // a long body is stored apart
-	return fmt.Sprintf("%s says %d.%d %s%s", c.org, c.number, c.next(), pick(c.dice, "", "", "", "", "", "@bot "), padding)
+	return fmt.Sprintf("%s says %d.%d %s%s", c.org, c.number, c.next(), pick(c.dice, "", "", "", "", "", "", "", "", "@bot ", "@bot ", "@desk "), padding)
 }
 
 func (c *client) drawMessage(room, channel, sender string) api.Message {
@@ -397,7 +401,7 @@ func (c *client) attach() {
 	sc := ops.Scope{Org: c.org, Room: pick(c.dice, "side", "busy")}
 	kind, a := "guest", api.Attachment{ChannelID: "sms", ParticipantID: new(guest)}
 	if c.dice.chance(0.3) {
-		kind, a = "agent", api.Attachment{ChannelID: "bot"}
+		kind, a = builtIn, api.Attachment{ChannelID: builtIn}
 	}
 	if c.dice.chance(0.6) {
 		c.attachTo(sc, kind, a)

@@ -21,6 +21,10 @@
 // that it had during the read, no older than what was acknowledged before the
 // read began, and none is left out that was listed throughout.
 //
-// Sockets, streamed answers, metadata and the listings of rooms and channels are
-// not simulated.
+// Each frame that a socket is posted is held to the journal too, and each
+// solicitation must have one outcome, whose reason is true. Some seeds deliver
+// through the local server's queues, which crash and start again, in place of
+// the table's stream.
+//
+// Metadata and the listings of rooms and channels are not simulated.
 package sim

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -43,6 +44,7 @@ type life struct {
 	died    *commit
 	erased  bool
 	log     []*entry
+	settled map[string]*commit // that stored each failure, by the trigger's index and the agent
 }
 
 // entry is an event as it was first stored, and each state that it has had.
@@ -87,7 +89,7 @@ func (j *journal) Commit(ctx context.Context, token string, writes []table.Write
 			j.noteErasure(ctx, sc, w.Item.PK)
 		default:
 			sender, _ := j.senders.Load(token)
-			j.note(ctx, sc, sender.(*call))
+			j.note(ctx, sc, sender.(*call), writes)
 		}
 	}
 	return nil
@@ -110,10 +112,10 @@ func (j *journal) noteErasure(ctx context.Context, sc ops.Scope, partition strin
 	}
 }
 
-func (j *journal) note(ctx context.Context, sc ops.Scope, by *call) {
+func (j *journal) note(ctx context.Context, sc ops.Scope, by *call, writes []table.Write) {
 	l := j.current(sc)
 	if l == nil {
-		l = &life{Scope: sc}
+		l = &life{Scope: sc, settled: map[string]*commit{}}
 		j.lives[sc] = append(j.lives[sc], l)
 	}
 	if l.died != nil {
@@ -124,6 +126,13 @@ func (j *journal) note(ctx context.Context, sc ops.Scope, by *call) {
 	}
 	c := &commit{by: by, life: l, at: time.Now(), sure: time.Now().Add(longestLatency)}
 	j.commits, l.commits = append(j.commits, c), append(l.commits, c)
+	for _, w := range writes {
+		var index int64
+		var agent string
+		if _, err := fmt.Sscanf(w.Item.SK, "F#%d#%s", &index, &agent); err == nil {
+			l.settled[fmt.Sprint(index, "#", agent)] = c
+		}
+	}
 
 	// Too short a time for a second try, which would wait while the table is locked.
 	ctx, cancel := context.WithTimeout(ctx, time.Millisecond)

@@ -7,6 +7,7 @@ import (
 	"hash/fnv"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -75,21 +76,26 @@ type process struct {
 	table   table.Table
 	hazards hazards
 	crashAt time.Time
+	server  *server // unless the seed has the table's stream
+	lookout
 }
 
 // invoke runs a call in a new process, and adds it to the history. Any crash comes within lifetime.
 func (s *simulation) invoke(c *call, lifetime time.Duration, run func(*ops.Service) error) *call {
 	d := newDice(s.seed, "process", c.name)
 	s.mu.Lock()
-	p := &process{sim: s, call: c, table: s.faulty.Handler(c.name), hazards: s.hazards}
+	p := &process{sim: s, call: c, table: s.faulty.Handler(c.name), hazards: s.hazards, server: s.server.Load(), lookout: lookout{listed: map[table.Key]string{}}}
 	s.calls = append(s.calls, c)
 	s.mu.Unlock()
+	if p.server != nil {
+		p.table = p.server.Watch(p.table)
+	}
 	if d.chance(p.hazards.Crash) {
 		p.crashAt = time.Now().Add(d.upTo(lifetime))
 	}
 	skew := d.upTo(2*p.hazards.Skew) - p.hazards.Skew
 	svc := newService(s.seed, c.name, ops.Config{
-		Table: p, Bus: p, Models: map[string]ops.Model{api.ProviderOpenAI: p},
+		Table: p, Bus: p, Sockets: p, Models: map[string]ops.Model{api.ProviderOpenAI: p},
 		Now: func() time.Time { return time.Now().Add(skew) },
 	})
 	c.began = time.Now()
@@ -123,14 +129,20 @@ func (p *process) Get(ctx context.Context, keys []table.Key) (map[table.Key]tabl
 	if err := p.reach("get"); err != nil {
 		return nil, err
 	}
-	return p.table.Get(ctx, keys)
+	items, err := p.table.Get(ctx, keys)
+	if err == nil {
+		p.watchGet(items, keys)
+	}
+	return items, err
 }
 
 func (p *process) Query(ctx context.Context, q table.Query) (table.Page, error) {
 	if err := p.reach("query", q.PK, q.From); err != nil {
 		return table.Page{}, err
 	}
-	return p.table.Query(ctx, q)
+	page, err := p.table.Query(ctx, q)
+	p.watchQuery(q, page)
+	return page, err
 }
 
 func (p *process) Commit(ctx context.Context, token string, writes []table.Write) error {
@@ -138,11 +150,25 @@ func (p *process) Commit(ctx context.Context, token string, writes []table.Write
 		return err
 	}
 	p.sim.journal.senders.Store(token, p.call)
-	return p.table.Commit(ctx, token, writes)
+	err := p.table.Commit(ctx, token, writes)
+	if errors.Is(err, table.ErrUnknown) {
+		p.watchLostAnswer(token, writes)
+	}
+	return err
 }
 
-// Publish can refuse an entry, or take it and lose the answer.
-func (p *process) Publish(_ context.Context, entries []ops.BusEntry) []error {
+func (p *process) Publish(ctx context.Context, entries []ops.BusEntry) []error {
+	if p.server == nil {
+		return p.publishOutside(entries)
+	}
+	if err := p.reach("publish"); err != nil {
+		return slices.Repeat([]error{err}, len(entries))
+	}
+	return p.server.Publish(ctx, entries)
+}
+
+// publishOutside can refuse an entry, or take it and lose the answer.
+func (p *process) publishOutside(entries []ops.BusEntry) []error {
 	gone := p.reach("publish")
 	time.Sleep(p.dice("bus", entries[0].ID).upTo(30 * time.Millisecond))
 	results := make([]error, len(entries))
@@ -156,17 +182,4 @@ func (p *process) Publish(_ context.Context, entries []ops.BusEntry) []error {
 		}
 	}
 	return results
-}
-
-// Answer says something else in each process, so that a second answer would show.
-func (p *process) Answer(context.Context, ops.Prompt, func(string)) (string, error) {
-	if err := p.reach("model"); err != nil {
-		return "", err
-	}
-	p.call.askedModel = time.Now()
-	d := p.dice("answer")
-	if time.Sleep(d.upTo(time.Second)); d.chance(0.15) {
-		return "", errModel
-	}
-	return "answer of " + p.call.name, nil
 }

@@ -39,7 +39,7 @@ func TestSimulation(t *testing.T) {
 	var next atomic.Uint64
 	var mu sync.Mutex
 	var workers sync.WaitGroup
-	totals := map[string]int{}
+	totals, rare := map[string]int{}, map[string][]uint64{}
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for seed := next.Add(1); seed <= *seedCount; seed = next.Add(1) {
@@ -49,22 +49,17 @@ func TestSimulation(t *testing.T) {
 					mu.Lock()
 					defer mu.Unlock()
 					s.tally(totals)
+					for name := range s.reached {
+						rare[name] = append(rare[name], seed)
+					}
 				})
 			}
 		})
 	}
 	workers.Wait()
 	t.Log(totals)
-}
-
-// These seeds reach cases that the first few hundred do not.
-func TestRareSeeds(t *testing.T) {
-	for name, seed := range map[string]uint64{
-		"a reply is deleted by a caller with a short deadline": 1309,
-		"a sweep holds the due entry of a room's earlier life": 6551,
-		"a detach is half visible when its answer is lost":     7293,
-	} {
-		t.Run(name, func(t *testing.T) { simulate(t, seed).report(t) })
+	for name, seeds := range rare {
+		t.Logf("%s: %d seeds, such as %v", name, len(seeds), seeds[:min(len(seeds), 5)])
 	}
 }
 
@@ -85,6 +80,8 @@ type simulation struct {
 	engine  tabletest.Engine
 	faulty  *tabletest.Faulty
 	journal *journal
+	local   bool // the local server's queues deliver, in place of the table's stream
+	server  atomic.Pointer[server]
 
 	clients, background sync.WaitGroup
 	calm                atomic.Bool
@@ -93,11 +90,13 @@ type simulation struct {
 	hazards  hazards // of the processes that start now
 	calls    []*call
 	bus      map[string][]ops.BusEntry // each delivery, by detail id
+	sockets  map[string]*socket
+	reached  map[string]bool // the rare cases
 	problems []string
 }
 
 func simulate(t *testing.T, seed uint64) *simulation {
-	s := &simulation{seed: seed, bus: map[string][]ops.BusEntry{}}
+	s := &simulation{seed: seed, bus: map[string][]ops.BusEntry{}, sockets: map[string]*socket{}, reached: map[string]bool{}}
 	synctest.Test(t, func(t *testing.T) {
 		s.began, s.engine = time.Now(), tabletest.Embedded(t)
 		s.journal = &journal{
@@ -122,18 +121,27 @@ func (s *simulation) run(t *testing.T) {
 		owners[org] = s.newClient(&tenant{org: org, events: map[string][]string{}}, 0)
 		s.registerChannels(t, d, org)
 	}
-	empty := s.keys(t)
+	empty := s.keys()
+	if s.local = d.chance(0.3); s.local {
+		s.startServer("server")
+	}
 	for _, org := range slices.Sorted(maps.Keys(owners)) {
 		owners[org].create("busy", nil)
 		owners[org].create("side", new(drawTimers(d)))
-		owners[org].attachTo(ops.Scope{Org: org, Room: "busy"}, "agent", api.Attachment{ChannelID: "bot"})
+		for _, agent := range []string{builtIn, external} {
+			owners[org].attachTo(ops.Scope{Org: org, Room: "busy"}, agent, api.Attachment{ChannelID: agent})
+		}
 	}
 
 	s.faults, s.storm = drawFaults(d, s.seed)
 	s.setHazards(s.storm)
 	s.changeWeather(d, "")
 	s.every("weather", pick(d, 20*time.Millisecond, 200*time.Millisecond), s.changeWeather)
-	s.every("relay", 600*time.Millisecond, s.feedRelays)
+	if s.local {
+		s.every("server", pick(d, 2*time.Second, 10*time.Second), s.crashServer)
+	} else {
+		s.every("relay", 600*time.Millisecond, s.feedRelays)
+	}
 	s.every("sweep", pick(d, time.Second, 4*time.Second), func(_ dice, name string) { s.background.Go(func() { s.sweep(name, 3*time.Second) }) })
 	mix, thought := drawHabits(d), pick(d, 20*time.Millisecond, 200*time.Millisecond, 800*time.Millisecond)
 	for org, count := range map[string]int{"acme": 5, "acme.eu": 1} {
@@ -151,6 +159,9 @@ func (s *simulation) run(t *testing.T) {
 	s.calm.Store(true)
 	s.setHazards(hazards{})
 	s.faulty.Set(s.fairWeather())
+	if s.local {
+		s.server.Load().stopWithin(time.Minute)
+	}
 	s.settle("calm")
 
 	for _, l := range s.survivors() {
@@ -162,7 +173,7 @@ func (s *simulation) run(t *testing.T) {
 		owners[l.Org].remove(l.Scope)
 	}
 	s.settle("end")
-	if left := slices.DeleteFunc(s.keys(t), func(key table.Key) bool { return slices.Contains(empty, key) }); len(left) > 0 {
+	if left := slices.DeleteFunc(s.keys(), func(key table.Key) bool { return slices.Contains(empty, key) }); len(left) > 0 {
 		s.failf("erasing every room left %v", left)
 	}
 }
@@ -177,22 +188,35 @@ func (s *simulation) setHazards(h hazards) {
 	s.hazards = h
 }
 
+func (s *simulation) currentHazards() hazards {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.hazards
+}
+
 func (s *simulation) registerChannels(t *testing.T, d dice, org string) {
 	for id, spec := range map[string]api.ChannelSpec{
-		"web": {Type: "websocket"},
-		"sms": {Type: "sms", DefaultTimers: new(drawTimers(d)), DefaultAgents: []string{"bot"}},
-		"bot": {Type: "ai", Agent: &api.Agent{Provider: api.ProviderOpenAI}},
+		"web":    {Type: "websocket"},
+		"sms":    {Type: "sms", DefaultTimers: new(drawTimers(d)), DefaultAgents: []string{"bot"}},
+		builtIn:  {Type: "ai", Agent: &api.Agent{Provider: api.ProviderOpenAI, Stream: d.chance(0.7), RespondTo: pick(d, "", "", "", api.RespondToAll)}},
+		external: {Type: "ai", Agent: &api.Agent{Provider: api.ProviderExternal}},
 	} {
 		_, err := s.journal.witness.PutChannel(t.Context(), org, id, spec)
 		require.NoError(t, err)
 	}
 }
 
-func (s *simulation) keys(t *testing.T) (keys []table.Key) {
-	require.NoError(t, s.engine.Scan(t.Context(), func(item table.Item) error {
-		keys = append(keys, item.Key)
+// keys lists the table's items, but for the counts of socket writes, which belong to no room and expire.
+func (s *simulation) keys() (keys []table.Key) {
+	err := s.engine.Scan(context.Background(), func(item table.Item) error {
+		if !strings.HasPrefix(item.PK, "w#") {
+			keys = append(keys, item.Key)
+		}
 		return nil
-	}))
+	})
+	if err != nil {
+		s.failf("the table cannot be scanned: %v", err)
+	}
 	return keys
 }
 
@@ -257,6 +281,18 @@ func (s *simulation) tally(totals map[string]int) {
 		}
 		if c.err == nil && len(c.sent) > 0 && c.sent[0].Duplicate {
 			totals["duplicates"]++
+		}
+	}
+	for _, socket := range s.sockets {
+		for _, f := range socket.frames {
+			totals[f.Type+" frames"]++
+		}
+	}
+	for _, e := range s.journal.entries {
+		for _, agent := range e.AddressedTo {
+			for _, reason := range s.reasons(e, agent) {
+				totals[reason]++
+			}
 		}
 	}
 	for _, lives := range s.journal.lives {

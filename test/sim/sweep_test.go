@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -83,4 +84,23 @@ func TestASweepSurvivesADamagedRoom(t *testing.T) {
 		require.Equal(t, 1, report.Failed)
 		f.requireClosedOnce(t, rooms-1)
 	})
+}
+
+func TestOneTenantsBacklogDelaysNoOthersTimer(t *testing.T) {
+	for name, opts := range map[string]ops.SweepOptions{"on AWS": {Lookahead: lookahead}, "locally": {Budget: 500 * time.Millisecond}} {
+		t.Run(name, func(t *testing.T) {
+			const rooms = 2000
+			withDueRooms(t, rooms, 20*storeCall, func(t *testing.T, f *fleet) {
+				room, err := f.direct.CreateRoom(t.Context(), "other", api.NewRoom{Timers: &api.Timers{ClosedAfterSeconds: api.Seconds(1)}})
+				require.NoError(t, err)
+				for i := 0; len(f.hooks) <= rooms; i++ {
+					_, err := f.handler("sweep", i).Sweep(t.Context(), opts)
+					require.NoError(t, err)
+				}
+				at := slices.IndexFunc(f.hooks, func(h hook) bool { return h.RoomID == room.ID })
+				require.Less(t, f.hooks[at].OccurredAt.Sub(room.NextTransition.At.Time), tolerance)
+				require.Greater(t, f.hooks[rooms].OccurredAt.Sub(room.NextTransition.At.Time), 2*tolerance, "the backlog took far longer")
+			})
+		})
+	}
 }

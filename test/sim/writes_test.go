@@ -24,8 +24,11 @@ func (s *simulation) check() {
 	}
 	for _, l := range s.lives() {
 		s.checkLog(l)
-		s.checkAnswers(l)
+		s.checkOutcomes(l)
 		s.checkPublished(l)
+	}
+	for _, socket := range s.sockets {
+		s.checkSocket(socket)
 	}
 	s.checkStoredOnce()
 	s.checkRouting()
@@ -161,37 +164,6 @@ func (s *simulation) checkLog(l *life) {
 				s.failf("a timer fired early at index %d of %v", i, l.Scope)
 			}
 		}
-	}
-}
-
-func (s *simulation) checkAnswers(l *life) {
-	answers := map[string]int{}
-	for _, e := range l.log {
-		if trigger := s.journal.entries[valueOf(e.TriggerEventID)]; trigger != nil {
-			if answers[trigger.ID]++; trigger.commit.life != l || valueOf(trigger.ParentEventID) != valueOf(e.ParentEventID) {
-				s.failf("the answer at index %d of %v is not beside its trigger", e.Index, l.Scope)
-			}
-		}
-	}
-	for _, e := range l.log {
-		failed := len(s.bus[e.ID+"."+api.BusAgentFailed+".bot"]) > 0
-		if n := answers[e.ID]; n > len(e.AddressedTo) || n < len(e.AddressedTo) && !failed && l.died == nil {
-			s.failf("index %d of %v solicited %v, and has %d answers", e.Index, l.Scope, e.AddressedTo, n)
-		}
-	}
-}
-
-// checkModelCalls allows a second call for one request only once the first must have ended.
-func (s *simulation) checkModelCalls() {
-	asked := map[string][]time.Time{}
-	for _, c := range s.calls {
-		if c.askedModel.IsZero() {
-			continue
-		}
-		if slices.ContainsFunc(asked[c.target], func(at time.Time) bool { return c.askedModel.Sub(at).Abs() < ops.AnswerTimeout }) {
-			s.failf("%s called the model beside another responder", c.name)
-		}
-		asked[c.target] = append(asked[c.target], c.askedModel)
 	}
 }
 

@@ -1,0 +1,95 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/delivery"
+	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/table"
+)
+
+// server is one run of the local server's queues, which some seeds have in place of the
+// table's stream and the bus's rules. Each of its jobs is a process, with a process's faults.
+type server struct {
+	*delivery.Delivery
+	table.Table
+	sim     *simulation
+	name    string
+	names   sync.Map
+	crashed atomic.Bool
+}
+
+func (s *simulation) startServer(name string) {
+	srv := &server{sim: s, name: name, Table: s.faulty.Handler(name)}
+	srv.Delivery = delivery.New(srv, slog.New(slog.DiscardHandler), delivery.Consumer{Name: "consumer", Bus: consumer{srv}})
+	s.server.Store(srv)
+	srv.Start(srv)
+}
+
+// crashServer starts another at once. Requests that are under way go on with the old one.
+func (s *simulation) crashServer(_ dice, name string) {
+	old := s.server.Load()
+	old.crashed.Store(true)
+	s.startServer(name)
+	s.background.Go(func() { old.stopWithin(0) })
+}
+
+func (srv *server) stopWithin(d time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), d)
+	defer cancel()
+	srv.Stop(ctx)
+}
+
+func (srv *server) Commit(ctx context.Context, token string, writes []table.Write) error {
+	if srv.crashed.Load() {
+		return errCrashed
+	}
+	return srv.Table.Commit(ctx, token, writes)
+}
+
+// nameFor tells apart even two jobs that start at one instant for the same work.
+func (srv *server) nameFor(about ...any) string {
+	name := fmt.Sprint(srv.name, "/", time.Since(srv.sim.began).Nanoseconds(), about)
+	for {
+		if _, taken := srv.names.LoadOrStore(name, true); !taken {
+			return name
+		}
+		name += "+"
+	}
+}
+
+func (srv *server) Relay(ctx context.Context, changes []table.Change) (results []error) {
+	c := srv.sim.invoke(&call{name: srv.nameFor("relay"), kind: "relay"}, 100*time.Millisecond, func(svc *ops.Service) error {
+		results = svc.Relay(ctx, changes)
+		return nil
+	})
+	if c.err != nil || ctx.Err() != nil {
+		return slices.Repeat([]error{errCrashed}, len(changes))
+	}
+	return results
+}
+
+func (srv *server) RelayTo(ctx context.Context, bus ops.Bus, change table.Change) error {
+	return srv.sim.invoke(&call{name: srv.nameFor(change), kind: "relay"}, 100*time.Millisecond, func(svc *ops.Service) error {
+		return svc.RelayTo(ctx, bus, change)
+	}).err
+}
+
+func (srv *server) Respond(ctx context.Context, request api.AgentDetail) error {
+	return srv.sim.respond(ctx, srv.nameFor(request.Event.ID, request.ChannelID), request)
+}
+
+// consumer is behind the server's hook URL.
+type consumer struct{ *server }
+
+func (c consumer) Publish(_ context.Context, entries []ops.BusEntry) []error {
+	p := &process{sim: c.sim, call: &call{name: c.name}, hazards: hazards{BusFailure: c.sim.currentHazards().BusFailure}}
+	return p.publishOutside(entries)
+}
