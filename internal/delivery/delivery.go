@@ -3,12 +3,13 @@
 //
 // A job is an item in the table, written in the same commit as the change that it
 // is for, and removed once it has succeeded. It holds keys, so a message is read
-// only when it is sent. Memory holds a bounded window of each queue.
+// only when it is sent. Memory holds only the key of each job, of eight bytes.
 package delivery
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -24,7 +25,7 @@ import (
 // Operations is the part of [ops.Service] that jobs call.
 type Operations interface {
 	Relay(ctx context.Context, changes []table.Change) []error
-	RelayTo(ctx context.Context, bus ops.Bus, change table.Change) error
+	RelayTo(ctx context.Context, bus ops.Bus, changes []table.Change, late bool) []error
 	Respond(ctx context.Context, request api.AgentDetail) error
 }
 
@@ -45,30 +46,36 @@ type Delivery struct {
 	hooks  []*queue // to each consumer, lifecycle hooks, which no backlog of messages may delay
 
 	lastKey    atomic.Int64
-	unanswered sync.Map // the key of the jobs in each commit whose outcome is unknown, by token
+	unanswered sync.Map // the jobs of each commit whose outcome is unknown, by token
+	requests   sync.Map // those that have a job in agents
 }
 
-// New returns queues that take jobs at once, and work on them after Start.
-func New(t table.Table, log *slog.Logger, consumers ...Consumer) *Delivery {
+// Open returns the queues, with what an earlier run left in them. They take jobs at once, and work on them after Start.
+func Open(ctx context.Context, t table.Table, log *slog.Logger, consumers ...Consumer) (*Delivery, error) {
 	d := &Delivery{table: t}
 	// One worker, so that sockets mostly get a room's events in order.
-	d.relay = newQueue(t, log, policy{name: "relay", work: d.relayJobs, window: 1024, batch: 100, workers: 1, perGroup: 1, perRoom: 1})
+	d.relay = newQueue(t, log, policy{name: "relay", work: d.relayJobs, batch: 100, workers: 1, perGroup: 1, perRoom: 1})
 	// A model that hangs takes only its own agent's slots, and one room cannot take all of those.
-	d.agents = newQueue(t, log, policy{name: "agents", work: d.respond, window: 4096, batch: 1, workers: 128, spare: 384, perGroup: 64, perRoom: 48})
+	d.agents = newQueue(t, log, policy{name: "agents", work: d.respond, batch: 1, workers: 128, spare: 384, perGroup: 64, perRoom: 48})
 	for _, c := range consumers {
-		p := policy{name: c.Name, work: d.sendTo(c.Bus), window: 256, batch: 1, workers: 8, perGroup: 8, perRoom: 1}
+		p := policy{name: c.Name, work: d.sendTo(c.Bus), batch: 1, workers: 8, perGroup: 8, perRoom: 1}
 		d.events = append(d.events, newQueue(t, log, p))
 		p.name, p.workers, p.perGroup = c.Name+"-hooks", 16, 16
 		d.hooks = append(d.hooks, newQueue(t, log, p))
 	}
-	return d
+	for _, q := range d.queues() {
+		if err := q.eachStored(ctx, func(j *job) { q.add(j.lane(), j.key) }); err != nil {
+			return nil, fmt.Errorf("read the queue %s: %w", q.name, err)
+		}
+	}
+	return d, nil
 }
 
 func (d *Delivery) queues() []*queue {
 	return slices.Concat([]*queue{d.relay, d.agents}, d.events, d.hooks)
 }
 
-// Start begins work, first on what an earlier run left.
+// Start begins work.
 func (d *Delivery) Start(operations Operations) {
 	d.ops = operations
 	for _, q := range d.queues() {
@@ -80,29 +87,25 @@ func (d *Delivery) Start(operations Operations) {
 func (d *Delivery) CatchUp(ctx context.Context) { d.relay.wait(ctx) }
 
 // Replay tries every job that has failed again now, and counts them.
-func (d *Delivery) Replay(ctx context.Context) (count int, err error) {
+func (d *Delivery) Replay() (count int) {
 	for _, q := range d.queues() {
-		n, failure := q.replay(ctx)
-		count, err = count+n, errors.Join(err, failure)
+		count += q.replay()
 	}
-	return count, err
+	return count
 }
 
 // PendingHooks counts the hooks that some consumer has not taken, once each has been
-// tried or the timeout ends. With replay, those that have failed are tried again first.
+// tried or the timeout ends. With replay, those that have failed are tried again.
 func (d *Delivery) PendingHooks(ctx context.Context, timeout time.Duration, replay bool) (count int, err error) {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	pending := map[key]bool{}
 	for _, q := range d.hooks {
-		if replay {
-			_, failure := q.replay(ctx)
-			err = errors.Join(err, failure)
+		if q.wait(waiting); replay {
+			q.replay()
+			q.wait(waiting)
 		}
-	}
-	pending := map[string]bool{}
-	for _, q := range d.hooks {
-		q.wait(waiting)
-		err = errors.Join(err, q.listStored(ctx, pending))
+		err = errors.Join(err, q.flush(ctx), q.eachStored(ctx, func(j *job) { pending[j.key] = true }))
 	}
 	return len(pending), err
 }

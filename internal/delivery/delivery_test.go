@@ -93,7 +93,9 @@ func withRig(t *testing.T, test func(*rig)) {
 
 func (r *rig) start() {
 	log := slog.New(slog.DiscardHandler)
-	r.Delivery = New(r.engine, log, Consumer{"hook", r.hook}, Consumer{"other", r.other})
+	var err error
+	r.Delivery, err = Open(r.t.Context(), r.engine, log, Consumer{"hook", r.hook}, Consumer{"other", r.other})
+	require.NoError(r.t, err)
 	r.svc = ops.New(ops.Config{Table: r.Watch(r.engine), Bus: r.Delivery, Log: log, Models: map[string]ops.Model{api.ProviderOpenAI: hanging{}}})
 	r.Start(r.svc)
 }
@@ -143,19 +145,27 @@ func (r *rig) stored(suffix string) (jobs int) {
 	return jobs
 }
 
+func (r *rig) parked() (jobs int) {
+	r.events[0].update(func() {
+		for _, f := range r.events[0].failed {
+			if f.parked() {
+				jobs++
+			}
+		}
+	})
+	return jobs
+}
+
 func pass(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
 
-func TestASlowConsumerGetsABacklogWholeAndInOrderFromABoundedWindow(t *testing.T) {
+func TestASlowConsumerGetsABacklogWholeAndInOrder(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.hook.takes = 50 * time.Millisecond
 		texts := r.sayMany(r.room("acme", "r"), "message ", 700)
-		for range 40 {
-			r.events[0].update(func() { require.LessOrEqual(r.t, len(r.events[0].jobs), r.events[0].window) })
-			pass(time.Second)
-		}
+		pass(40 * time.Second)
 		require.Equal(r.t, texts, r.hook.texts(api.BusMessageCreated))
 		require.Zero(r.t, r.stored(""))
 	})
@@ -179,7 +189,7 @@ func TestAnHoursOutageAndARestartLoseNothingAndDeliverNothingDeleted(t *testing.
 		r.stop()
 		r.start()
 		pass(30 * time.Minute)
-		require.Zero(r.t, r.stored("#parked"), "an outage parks nothing")
+		require.Zero(r.t, r.parked(), "an outage parks nothing")
 		require.Less(r.t, r.hook.calls, 3600, "fewer than one call a second for these few events")
 
 		r.hook.refuses(nil)
@@ -192,14 +202,25 @@ func TestAnHoursOutageAndARestartLoseNothingAndDeliverNothingDeleted(t *testing.
 	})
 }
 
+func TestADeletedRoomsMessagesGoOutOnlyOnAPromptFirstTry(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.hook.refuses(everything)
+		sc := r.room("acme", "r")
+		r.say(sc, "goodbye")
+		require.NoError(r.t, r.svc.DeleteRoom(r.t.Context(), sc, true))
+		pass(100 * time.Millisecond)
+		r.hook.refuses(nil)
+		pass(time.Minute)
+		require.Equal(r.t, []string{"goodbye"}, r.other.texts(api.BusMessageCreated))
+		require.Empty(r.t, r.hook.taken)
+		require.Zero(r.t, r.stored(""))
+	})
+}
+
 func TestOnlyWhatIsRefusedWhileOthersSucceedIsParked(t *testing.T) {
 	for name, release := range map[string]func(*rig){
-		"until a replay": func(r *rig) {
-			replayed, err := r.Replay(r.t.Context())
-			require.NoError(r.t, err)
-			require.Equal(r.t, 1, replayed)
-		},
-		"or for ten minutes": func(*rig) { pass(parkedInterval) },
+		"until a replay":     func(r *rig) { require.Equal(r.t, 1, r.Replay()) },
+		"or for ten minutes": func(*rig) { pass(parkedBackoff) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, func(r *rig) {
@@ -211,7 +232,7 @@ func TestOnlyWhatIsRefusedWhileOthersSucceedIsParked(t *testing.T) {
 					pass(time.Second)
 					require.Len(r.t, r.hook.texts(api.BusMessageCreated), i+1)
 				}
-				require.Equal(r.t, 1, r.stored("#parked"))
+				require.Equal(r.t, 1, r.parked())
 
 				r.hook.refuses(nil)
 				release(r)
@@ -223,14 +244,71 @@ func TestOnlyWhatIsRefusedWhileOthersSucceedIsParked(t *testing.T) {
 	}
 }
 
-func TestAWindowFullOfRefusalsKeepsNothingBehindItForEver(t *testing.T) {
+func TestManyRefusalsKeepNoSoundMessageWaiting(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.hook.refuses(func(e ops.BusEntry) bool { return !strings.Contains(string(e.JSON), "sound") })
 		sc := r.room("acme", "r")
 		r.sayMany(sc, "poison", 300)
-		r.say(sc, "sound")
-		pass(2 * time.Minute)
-		require.Equal(r.t, []string{"sound"}, r.hook.texts(api.BusMessageCreated))
+		for i := range 130 { // past two rounds of the parked ones, and a restart
+			if i == 70 {
+				r.stop()
+				r.start()
+			}
+			r.say(sc, "sound")
+			pass(time.Second)
+			require.Len(r.t, r.hook.texts(api.BusMessageCreated), i+1)
+			pass(19 * time.Second)
+		}
+		require.Positive(r.t, r.parked())
+	})
+}
+
+func TestALongOutageIsOnlyProbed(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.hook.refuses(everything)
+		texts := r.sayMany(r.room("acme", "r"), "message ", 500)
+		pass(time.Minute)
+		require.LessOrEqual(r.t, r.hook.calls, failuresInOutage+1+int(time.Minute/probeInterval))
+		r.hook.refuses(nil)
+		pass(2 * time.Second)
+		require.ElementsMatch(r.t, texts, r.hook.texts(api.BusMessageCreated))
+	})
+}
+
+func TestOneRoomsBacklogDelaysNoOtherRoom(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.hook.takes = 500 * time.Millisecond
+		r.sayMany(r.room("acme", "busy"), "bulk", 600)
+		r.say(r.room("acme", "quiet"), "urgent")
+		pass(1100 * time.Millisecond)
+		require.Contains(r.t, r.hook.texts(api.BusMessageCreated), "urgent")
+	})
+}
+
+func TestAMessageThatIsDeletedBetweenItsEventsIsReadAgain(t *testing.T) {
+	withRig(t, func(r *rig) {
+		sc := r.room("acme", "r")
+		r.agent(sc, api.ProviderExternal)
+		pass(time.Second)
+		r.hook.takes = 4 * time.Second
+		regretted := r.say(sc, "@bot secret")
+		pass(time.Second)
+		_, err := r.svc.Delete(r.t.Context(), sc, regretted.ID)
+		require.NoError(r.t, err)
+		pass(time.Minute)
+		require.Equal(r.t, []string{""}, r.hook.texts(api.BusMessageCreated))
+	})
+}
+
+func TestARequestThatIsRepeatedWhileItWaitsIsQueuedOnce(t *testing.T) {
+	withRig(t, func(r *rig) {
+		sc := r.room("acme", "r")
+		r.agent(sc, api.ProviderOpenAI)
+		r.say(sc, "@bot")
+		pass(2 * time.Second)
+		at := slices.IndexFunc(r.other.taken, func(e ops.BusEntry) bool { return e.Type == api.BusAgentRequested })
+		require.NoError(r.t, r.Publish(r.t.Context(), r.other.taken[at:at+1])[0])
+		require.Equal(r.t, 1, r.stored("#agents"))
 	})
 }
 
@@ -254,13 +332,16 @@ func TestOneTenantsBacklogDelaysNoOthersEventsAndNoHook(t *testing.T) {
 		for i := range 20 {
 			r.sayMany(r.room("busy", fmt.Sprint("r", i)), "bulk", 20)
 		}
-		quiet := r.room("quiet", "r")
-		r.say(quiet, "urgent")
+		r.stop()
+		r.start()
+		urgent := r.sayMany(r.room("quiet", "r"), "urgent", 10)
 		_, err := r.svc.Close(r.t.Context(), ops.Scope{Org: "busy", Room: "r19"})
 		require.NoError(r.t, err)
 		pass(3500 * time.Millisecond)
-		require.Contains(r.t, r.hook.texts(api.BusMessageCreated), "urgent")
+		require.Contains(r.t, r.hook.texts(api.BusMessageCreated), urgent[0])
 		require.Len(r.t, r.hook.texts(api.BusRoomClosed), 1)
+		pass(20 * time.Second)
+		require.Subset(r.t, r.hook.texts(api.BusMessageCreated), urgent)
 	})
 }
 
@@ -293,7 +374,7 @@ func TestAJobWhoseCommitLandedUnansweredIsFound(t *testing.T) {
 		faulty.Script(1, tabletest.IsCommit, tabletest.LostAfter)
 		r.svc = ops.New(ops.Config{Table: r.Watch(faulty.Handler("request"))})
 		r.say(sc, "hello")
-		pass(scanInterval + 2*flushInterval)
+		pass(2 * time.Second)
 		require.Equal(r.t, []string{"hello"}, r.hook.texts(api.BusMessageCreated))
 	})
 }

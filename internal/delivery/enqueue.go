@@ -3,8 +3,6 @@ package delivery
 import (
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -17,11 +15,11 @@ import (
 )
 
 // newKey returns a key that sorts after all earlier ones.
-func (d *Delivery) newKey() string {
+func (d *Delivery) newKey() key {
 	for {
 		last := d.lastKey.Load()
 		if next := max(last+1, time.Now().UnixNano()); d.lastKey.CompareAndSwap(last, next) {
-			return fmt.Sprintf("%016x", next)
+			return key(next)
 		}
 	}
 }
@@ -32,24 +30,28 @@ type addition struct {
 	job *job
 }
 
-// commit adds jobs to the table together with other writes. If the outcome is
-// unknown and the commit lands after all, the queues' next scan finds the jobs.
+// commit stores jobs together with other writes.
 func commit(ctx context.Context, t table.Table, token string, writes []table.Write, additions []addition) error {
 	writes = slices.Clip(writes)
 	for _, a := range additions {
-		put, err := a.job.put(a.to.partition())
+		put, err := a.to.put(a.job)
 		if err != nil {
 			return err
 		}
 		writes = append(writes, put)
 	}
-	if err := t.Commit(ctx, token, writes); err != nil {
-		return err
+	return t.Commit(ctx, token, writes)
+}
+
+// announce tells the queues of jobs that a commit has stored, or may have. It reports whether it did.
+func announce(additions []addition, commitErr error) bool {
+	if commitErr != nil && !store.Unanswered(commitErr) {
+		return false
 	}
 	for _, a := range additions {
-		a.to.add(a.job)
+		a.to.add(a.job.lane(), a.job.key)
 	}
-	return nil
+	return true
 }
 
 // Watch returns a table whose commits also queue their changes. t reaches the same items as the queues' own table.
@@ -65,16 +67,15 @@ func (w watched) Commit(ctx context.Context, token string, writes []table.Write)
 	if len(changes) == 0 {
 		return w.Table.Commit(ctx, token, writes)
 	}
-	// A commit that is sent again must have the same writes.
-	key, resent := w.d.unanswered.Load(token)
-	if !resent {
-		key = w.d.newKey()
+	// A commit that is sent again must have the same writes, and its jobs are already announced.
+	if additions, resent := w.d.unanswered.Load(token); resent {
+		return commit(ctx, w.Table, token, writes, additions.([]addition))
 	}
-	err := commit(ctx, w.Table, token, writes, w.d.jobsFor(key.(string), changes))
-	if err == nil || errors.Is(err, table.ErrCondition) {
-		w.d.unanswered.Delete(token)
-	} else if errors.Is(err, table.ErrUnknown) || ctx.Err() != nil {
-		w.d.unanswered.Store(token, key)
+	additions := w.d.jobsFor(changes)
+	err := commit(ctx, w.Table, token, writes, additions)
+	if announce(additions, err) && err != nil {
+		w.d.unanswered.Store(token, additions)
+		time.AfterFunc(landingTime, func() { w.d.unanswered.Delete(token) })
 	}
 	return err
 }
@@ -83,14 +84,14 @@ func (w watched) Commit(ctx context.Context, token string, writes []table.Write)
 func (d *Delivery) Enqueue(ctx context.Context, changes []table.Change) error {
 	var additions []addition
 	for _, change := range changes {
-		additions = append(additions, d.jobsFor(d.newKey(), []table.Change{change})...)
+		additions = append(additions, d.jobsFor([]table.Change{change})...)
 	}
 	return d.store(ctx, additions)
 }
 
 // jobsFor returns the jobs for one commit's changes, which all lie in one room.
-func (d *Delivery) jobsFor(key string, changes []table.Change) []addition {
-	room := ops.RoomOf(changes[0])
+func (d *Delivery) jobsFor(changes []table.Change) []addition {
+	key, room := d.newKey(), ops.RoomOf(changes[0])
 	additions := []addition{{d.relay, &job{key: key, Changes: changes}}}
 	// A removal concerns sockets alone.
 	inserted := slices.DeleteFunc(slices.Clone(changes), func(c table.Change) bool { return c.Removed })
@@ -113,17 +114,22 @@ func (d *Delivery) Publish(ctx context.Context, entries []ops.BusEntry) []error 
 		case IsHook(entry):
 			j.key, j.Hook = d.newKey(), &store.Hook{Detail: entry.Detail, Type: entry.Type, JSON: entry.JSON}
 			for _, q := range d.hooks {
-				additions = append(additions, addition{q, new(j)})
+				additions = append(additions, addition{q, &j})
 			}
 		case entry.Type == api.BusAgentRequested:
 			var request api.AgentDetail
-			if results[i] = json.Unmarshal(entry.JSON, &request); results[i] == nil {
-				j.key, j.Agent, j.Trigger = d.newKey(), request.ChannelID, request.Event.ID
+			results[i] = json.Unmarshal(entry.JSON, &request)
+			j.key, j.Agent, j.Trigger = d.newKey(), request.ChannelID, request.Event.ID
+			// The sweep repeats a request that is only waiting its turn.
+			if _, queued := d.requests.LoadOrStore(j.request(), nil); results[i] == nil && !queued {
 				additions = append(additions, addition{d.agents, &j})
 			}
 		}
 	}
 	if err := d.store(ctx, additions); err != nil {
+		for _, a := range additions {
+			d.requests.Delete(a.job.request())
+		}
 		return slices.Repeat([]error{err}, len(entries))
 	}
 	return results
@@ -131,7 +137,8 @@ func (d *Delivery) Publish(ctx context.Context, entries []ops.BusEntry) []error 
 
 func (d *Delivery) store(ctx context.Context, additions []addition) error {
 	for some := range slices.Chunk(additions, jobsPerCommit) {
-		if err := commit(ctx, d.table, rand.Text(), nil, some); err != nil {
+		err := commit(ctx, d.table, rand.Text(), nil, some)
+		if announce(some, err); err != nil {
 			return err
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/store"
@@ -22,32 +20,12 @@ type job struct {
 	Agent   string         `json:"agent,omitempty"`
 	Trigger string         `json:"trigger,omitempty"`
 
-	key string // orders the queue
-
-	// The job's worker writes these.
+	key      key
 	taken    map[string]bool // the ids of the events that the consumer has taken
-	progress bool            // the latest try got something through
-
-	// The queue's lock guards these.
-	running, tried bool
-	retryAt        time.Time
-	failures       int
-	refusals       int   // the failures that followed another job's progress
-	progressSeen   int64 // the queue's progress at the latest failure
+	progress bool            // this try got something through
 }
 
-// lane is a set of jobs that share a limit on how many run at once.
-type lane struct{ org, agent, room string }
-
-// group is a tenant's jobs or, among requests, one agent's.
-func (j *job) group() lane { return lane{j.Org, j.Agent, ""} }
-
-func (j *job) room() lane { return lane{j.Org, j.Agent, "#" + j.Room} }
-
-func (j *job) put(partition string) (table.Write, error) {
-	data, err := json.Marshal(j)
-	return putItem(table.Item{Key: table.Key{PK: partition, SK: j.key}, Format: 1, Rev: j.key, Data: data}), err
-}
+func (j *job) lane() lane { return lane{j.Org, j.Agent, j.Room} }
 
 // relayJobs hands many jobs' changes to the relay together.
 func (d *Delivery) relayJobs(ctx context.Context, jobs []*job) []error {
@@ -74,44 +52,71 @@ func (d *Delivery) relayJobs(ctx context.Context, jobs []*job) []error {
 func (d *Delivery) respond(ctx context.Context, jobs []*job) []error {
 	j := jobs[0]
 	request := api.AgentDetail{Detail: api.Detail{OrganizationID: j.Org, RoomID: j.Room}, Event: api.Event{ID: j.Trigger}, ChannelID: j.Agent}
-	return []error{d.ops.Respond(ctx, request)}
+	err := d.ops.Respond(ctx, request)
+	if err == nil {
+		d.requests.Delete(j.request())
+	}
+	return []error{err}
 }
+
+func (j *job) request() [2]string { return [2]string{j.Trigger, j.Agent} }
 
 // sendTo reads each change just before it is sent, so that a slow consumer is never given deleted text.
 func (d *Delivery) sendTo(consumer ops.Bus) func(context.Context, []*job) []error {
 	return func(ctx context.Context, jobs []*job) []error {
 		j := jobs[0]
-		bus := onlyOnce{consumer, j}
+		retry := j.taken != nil
+		if !retry {
+			j.taken = map[string]bool{}
+		}
+		s := &sender{consumer: consumer, job: j, refused: map[string]error{}}
 		if j.Hook != nil {
-			return bus.Publish(ctx, []ops.BusEntry{{Detail: j.Hook.Detail, Type: j.Hook.Type, JSON: j.Hook.JSON}})
+			return s.Publish(ctx, []ops.BusEntry{{Detail: j.Hook.Detail, Type: j.Hook.Type, JSON: j.Hook.JSON}})
 		}
 		var failure error
 		for _, change := range j.Changes {
-			if err := d.ops.RelayTo(ctx, bus, change); err != nil {
-				failure = err
+			for s.stale = true; s.stale; {
+				s.stale, s.firstSent = false, time.Time{}
+				if err := d.ops.RelayTo(ctx, s, []table.Change{change}, retry || j.key.age() > promptly)[0]; err != nil {
+					failure = err
+				}
 			}
 		}
 		return []error{failure}
 	}
 }
 
-// onlyOnce spares a consumer the events of a job that it took in an earlier try.
-type onlyOnce struct {
-	consumer ops.Bus
-	job      *job
+// promptly is how soon a first try must begin, not to count as late.
+const promptly = time.Second
+
+// freshFor is how long the events of one reading of a message are sent, before it is read again.
+const freshFor = 100 * time.Millisecond
+
+// sender is the bus for one try at a job. It spares the consumer the events that it has taken before.
+type sender struct {
+	consumer  ops.Bus
+	job       *job
+	refused   map[string]error // in this try
+	firstSent time.Time        // since the message was read
+	stale     bool             // events were left for another reading
 }
 
-func (b onlyOnce) Publish(ctx context.Context, entries []ops.BusEntry) []error {
-	if b.job.taken == nil {
-		b.job.taken = map[string]bool{}
-	}
+func (s *sender) Publish(ctx context.Context, entries []ops.BusEntry) []error {
 	results := make([]error, len(entries))
 	for i, entry := range entries {
-		if b.job.taken[entry.ID] {
+		if results[i] = s.refused[entry.ID]; results[i] != nil || s.job.taken[entry.ID] {
 			continue
 		}
-		if results[i] = b.consumer.Publish(ctx, entries[i:i+1])[0]; results[i] == nil {
-			b.job.taken[entry.ID], b.job.progress = true, true
+		if s.firstSent.IsZero() {
+			s.firstSent = time.Now()
+		} else if time.Since(s.firstSent) > freshFor {
+			s.stale = true
+			continue
+		}
+		if results[i] = s.consumer.Publish(ctx, entries[i:i+1])[0]; results[i] == nil {
+			s.job.taken[entry.ID], s.job.progress = true, true
+		} else {
+			s.refused[entry.ID] = results[i]
 		}
 	}
 	return results

@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -14,198 +16,132 @@ import (
 )
 
 const (
-	// jobsPerCommit leaves room for the two writes that moving a job takes.
-	jobsPerCommit = 50
+	jobsPerCommit = 100
 	// flushInterval is how far back a crash can make a queue repeat itself.
 	flushInterval = time.Second
-	// scanInterval is how soon a job is found whose commit landed after its sender had given up.
-	scanInterval   = 5 * time.Second
-	parkedInterval = 10 * time.Minute
+	// landingTime is how long a commit whose answer was lost can still arrive.
+	landingTime = 2 * time.Minute
 )
+
+// errNotStored is for a job whose commit may yet arrive.
+var errNotStored = errors.New("the job is not in the table yet")
+
+// key orders a queue. It is the job's time of creation, in nanoseconds since 1970.
+type key int64
+
+func (k key) age() time.Duration { return time.Since(time.Unix(0, int64(k))) }
 
 func (q *queue) partition() string { return store.LocalPK + "#" + q.name }
 
-func (q *queue) parkedPartition() string { return q.partition() + "#parked" }
-
-func putItem(item table.Item) table.Write {
-	return table.Write{Op: table.Put, Item: item, IfRev: table.AnyRev}
+func (q *queue) itemKey(k key) table.Key {
+	return table.Key{PK: q.partition(), SK: fmt.Sprintf("%016x", k)}
 }
 
-func deleteItem(partition, key string) table.Write {
-	return table.Write{Op: table.Delete, Item: table.Item{Key: table.Key{PK: partition, SK: key}}, IfRev: table.AnyRev}
+// put returns the write that stores a job.
+func (q *queue) put(j *job) (table.Write, error) {
+	data, err := json.Marshal(j)
+	return table.Write{Op: table.Put, Item: table.Item{Key: q.itemKey(j.key), Format: 1, Rev: "job", Data: data}, IfRev: table.AnyRev}, err
 }
 
-// keepStored fills the window from the table, and writes back what became of its jobs.
-func (q *queue) keepStored() {
+// eachStored visits the jobs in the table. A damaged one has only its key, and fails when it is tried.
+func (q *queue) eachStored(ctx context.Context, visit func(*job)) error {
+	for query, more := (table.Query{PK: q.partition()}), true; more; {
+		page, err := q.table.Query(ctx, query)
+		if err != nil {
+			return err
+		}
+		for i, item := range page.Items {
+			k, err := strconv.ParseInt(item.SK, 16, 64)
+			if err != nil {
+				return fmt.Errorf("item %s %s is no job", item.PK, item.SK)
+			}
+			j := &job{key: key(k)}
+			_ = json.Unmarshal(item.Data, j)
+			visit(j)
+			query.After = &page.Items[i]
+		}
+		more = page.More
+	}
+	return nil
+}
+
+// readAndWork fills in jobs from the table, and works on those that it holds.
+func (q *queue) readAndWork(jobs []*job) []error {
+	keys := make([]table.Key, len(jobs))
+	for i, j := range jobs {
+		keys[i] = q.itemKey(j.key)
+	}
+	items, err := q.table.Get(q.ctx, keys)
+	if err != nil {
+		return slices.Repeat([]error{err}, len(jobs))
+	}
+	results := make([]error, len(jobs))
+	var found []*job
+	for i, j := range jobs {
+		switch item, stored := items[keys[i]]; {
+		case !stored && j.key.age() < landingTime:
+			results[i] = errNotStored
+		case !stored: // its commit never arrived
+		case json.Unmarshal(item.Data, j) != nil:
+			results[i] = fmt.Errorf("item %s %s is damaged", item.PK, item.SK)
+		default:
+			found = append(found, j)
+		}
+	}
+	if len(found) > 0 {
+		for i, err := range q.work(q.ctx, found) {
+			results[slices.Index(jobs, found[i])] = err
+		}
+	}
+	return results
+}
+
+// finish leaves a job for the next flush, so that many share one commit. It needs the lock.
+func (q *queue) finish(k key) {
+	if q.done = append(q.done, k); len(q.done)%jobsPerCommit == 0 {
+		select {
+		case q.flushNow <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (q *queue) keepFlushing() {
 	ticker := time.NewTicker(flushInterval)
 	defer ticker.Stop()
-	var scanned, unparked time.Time
-	for q.ctx.Err() == nil {
-		err := q.flush(q.ctx)
-		if time.Since(unparked) >= parkedInterval {
-			_, failure := q.unpark(q.ctx)
-			if err = errors.Join(err, failure); failure == nil {
-				unparked = time.Now()
-			}
-		}
-		periodic := time.Since(scanned) >= scanInterval
-		if periodic {
-			scanned = time.Now()
-		}
-		wake := q.wake
-		if err = errors.Join(err, q.scan(q.ctx, periodic)); err != nil && q.ctx.Err() == nil {
-			q.log.Warn(q.name+": the queue could not be read or written, and will be tried again", "error", err)
-			wake = nil
-		}
+	for {
 		select {
-		case <-wake:
+		case <-q.flushNow:
 		case <-ticker.C:
 		case <-q.ctx.Done():
+			return
+		}
+		if err := q.flush(q.ctx); err != nil && q.ctx.Err() == nil {
+			q.log.Warn(q.name+": finished jobs could not be removed yet", "error", err)
 		}
 	}
 }
 
-// exclusively keeps a scan from reading a job that a flush is about to remove.
-func (q *queue) exclusively(ctx context.Context, do func() error) error {
-	select {
-	case q.storing <- struct{}{}:
-		defer func() { <-q.storing }()
-		return do()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// flush removes the jobs that are done from the table, and moves those that are to be parked.
+// flush removes the jobs that are done from the table. Flushes can overlap, since removing a job twice does no harm.
 func (q *queue) flush(ctx context.Context) error {
-	return q.exclusively(ctx, func() error {
-		return errors.Join(q.flushList(ctx, &q.done, false), q.flushList(ctx, &q.parking, true))
-	})
-}
-
-func (q *queue) flushList(ctx context.Context, list *[]*job, park bool) error {
 	q.mu.Lock()
-	jobs := slices.Clone(*list)
+	done := slices.Clone(q.done)
 	q.mu.Unlock()
-	for some := range slices.Chunk(jobs, jobsPerCommit) {
+	for some := range slices.Chunk(done, jobsPerCommit) {
 		var writes []table.Write
-		for _, j := range some {
-			if writes = append(writes, deleteItem(q.partition(), j.key)); park {
-				put, err := j.put(q.parkedPartition())
-				if err != nil {
-					return err
-				}
-				writes = append(writes, put)
-			}
+		for _, k := range some {
+			writes = append(writes, table.Write{Op: table.Delete, Item: table.Item{Key: q.itemKey(k)}, IfRev: table.AnyRev})
 		}
 		if err := q.table.Commit(ctx, rand.Text(), writes); err != nil {
 			return err
 		}
 		q.mu.Lock()
-		for _, j := range some {
-			delete(q.held, j.key)
-		}
-		*list = slices.Delete(*list, 0, len(some))
-		q.mu.Unlock()
-	}
-	return nil
-}
-
-// wantsScan needs the lock.
-func (q *queue) wantsScan() bool { return (q.behind || q.missed) && q.hasSpace() }
-
-func (q *queue) hasSpace() bool { return len(q.jobs) <= q.window/2 }
-
-// scan reads on in the table while the window has space. From the end it goes
-// back to the start, for jobs that were committed out of order or have yielded.
-func (q *queue) scan(ctx context.Context, evenIfNothingIsKnown bool) error {
-	return q.exclusively(ctx, func() error {
-		q.mu.Lock()
-		wanted := q.wantsScan() || evenIfNothingIsKnown && q.hasSpace()
-		if wanted && q.cursor == "" && q.missed {
-			q.behind, q.missed = true, false
+		for _, k := range some {
+			if len(q.done) > 0 && q.done[0] == k {
+				q.done = q.done[1:]
+			}
 		}
 		q.mu.Unlock()
-		for wanted {
-			page, err := q.table.Query(ctx, table.Query{PK: q.partition(), From: q.cursor, Limit: q.window / 2})
-			if err != nil {
-				return err
-			}
-			if q.cursor = ""; page.More {
-				q.cursor = page.Items[len(page.Items)-1].SK + "+"
-			}
-			q.update(func() {
-				q.admitStored(page.Items)
-				q.behind, wanted = page.More || q.behind && q.missed && !q.hasSpace(), page.More && q.hasSpace()
-			})
-		}
-		return nil
-	})
-}
-
-func (q *queue) admitStored(items []table.Item) {
-	for _, item := range items {
-		j := &job{key: item.SK}
-		switch {
-		case q.held[j.key]:
-		case json.Unmarshal(item.Data, j) != nil:
-			q.log.Error(q.name+": a job is damaged, and is passed over", "key", j.key)
-		default:
-			q.admit(j)
-		}
-	}
-}
-
-// unpark moves the parked jobs back into the queue, and counts them.
-func (q *queue) unpark(ctx context.Context) (moved int, _ error) {
-	err := q.exclusively(ctx, func() error {
-		for more := true; more; {
-			page, err := q.table.Query(ctx, table.Query{PK: q.parkedPartition(), Limit: jobsPerCommit})
-			if err != nil || len(page.Items) == 0 {
-				return err
-			}
-			var writes []table.Write
-			for _, item := range page.Items {
-				item.PK = q.partition()
-				writes = append(writes, putItem(item), deleteItem(q.parkedPartition(), item.SK))
-			}
-			if err := q.table.Commit(ctx, rand.Text(), writes); err != nil {
-				return err
-			}
-			q.update(func() { q.missed = true })
-			moved, more = moved+len(page.Items), page.More
-		}
-		return nil
-	})
-	return moved, err
-}
-
-// replay tries the jobs that have failed again now, parked or not, and counts them.
-func (q *queue) replay(ctx context.Context) (hurried int, _ error) {
-	q.update(func() { hurried = q.hurry(func(*job) bool { return true }) })
-	if err := q.flush(ctx); err != nil {
-		return hurried, err
-	}
-	moved, err := q.unpark(ctx)
-	return hurried + moved, err
-}
-
-// listStored adds the key of each unfinished job to a set.
-func (q *queue) listStored(ctx context.Context, keys map[string]bool) error {
-	if err := q.flush(ctx); err != nil {
-		return err
-	}
-	for _, partition := range []string{q.partition(), q.parkedPartition()} {
-		for query, more := (table.Query{PK: partition}), true; more; {
-			page, err := q.table.Query(ctx, query)
-			if err != nil {
-				return err
-			}
-			for i, item := range page.Items {
-				keys[item.SK], query.After = true, &page.Items[i]
-			}
-			more = page.More
-		}
 	}
 	return nil
 }

@@ -92,7 +92,6 @@ type replayed struct {
 	Replayed int `json:"replayed"`
 }
 
-func (s *Server) replay(c *httpapi.Call, _ httpapi.None) (replayed, error) {
-	count, err := s.delivery.Replay(c.Context())
-	return replayed{count}, err
+func (s *Server) replay(*httpapi.Call, httpapi.None) (replayed, error) {
+	return replayed{s.delivery.Replay()}, nil
 }

@@ -98,7 +98,12 @@ func (s *Server) wire(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.sockets, s.delivery = newSockets(), delivery.New(s.engine, s.log, consumers...)
+	// Reading a long backlog is no failure of an endpoint to answer.
+	ctx = context.WithoutCancel(ctx)
+	if s.delivery, err = delivery.Open(ctx, s.engine, s.log, consumers...); err != nil {
+		return err
+	}
+	s.sockets = newSockets()
 	if file, ok := s.engine.(*embedded.Table); ok {
 		if err := file.DrainOldStream(func(changes []table.Change) error { return s.delivery.Enqueue(ctx, changes) }); err != nil {
 			return fmt.Errorf("take over the deliveries that an earlier release left: %w", err)

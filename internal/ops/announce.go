@@ -38,7 +38,7 @@ func (w *work) announce(changes []*relayed) (listeners []string, err error) {
 	}
 	a := announcer{work: w, head: w.Head(ref)}
 	a.bridged = sync.OnceValue(func() []*domain.Binding { return w.bridgedSince(a.head, earliest) })
-	if a.head != nil && a.head.Erasing {
+	if a.head != nil && (a.head.Erasing || w.svc.late && !a.head.Exists()) {
 		return nil, nil
 	}
 	if a.head != nil && a.head.Live && w.svc.cfg.Sockets != nil {

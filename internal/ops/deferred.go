@@ -29,7 +29,7 @@ func (s *Service) relayDeferred(ctx context.Context, key store.Key) (left int, _
 		return 0, err
 	}
 	var failed []table.Change
-	for i, err := range s.Relay(ctx, deferred.Changes) {
+	for i, err := range s.RelayTo(ctx, s.cfg.Bus, deferred.Changes, true) {
 		if err == nil {
 			continue
 		}

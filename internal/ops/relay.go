@@ -80,11 +80,15 @@ func (s *Service) Relay(ctx context.Context, changes []table.Change) []error {
 	return results
 }
 
-// RelayTo publishes one change's events to another bus than the Service's own, and to no socket.
-func (s *Service) RelayTo(ctx context.Context, bus Bus, change table.Change) error {
+// RelayTo publishes changes' events to a bus, and to no socket.
+// late marks a retry or a backlog, which gives nothing of a room that has been deleted meanwhile.
+// A prompt first try does, so that a goodbye still arrives if its room is deleted at once.
+func (s *Service) RelayTo(ctx context.Context, bus Bus, changes []table.Change, late bool) []error {
 	cfg := s.cfg
 	cfg.Bus, cfg.Sockets = bus, nil
-	return New(cfg).Relay(ctx, []table.Change{change})[0]
+	relay := New(cfg)
+	relay.late = late
+	return relay.Relay(ctx, changes)
 }
 
 func (s *Service) endSockets(ctx context.Context, changes []*relayed) {

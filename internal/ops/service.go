@@ -40,6 +40,7 @@ type Service struct {
 	turns   turns
 	slow    sync.Map      // the ids of connections that have lately kept a broadcast waiting
 	posting chan struct{} // holds one value for each connection that is being posted to
+	late    bool          // see RelayTo
 	serial  atomic.Int64
 }
 

@@ -32,7 +32,7 @@ func (tx *Tx) commit() error {
 		writes[i] = e.write(token[:markLength])
 	}
 	err := tx.store.Table.Commit(tx.ctx, token, writes)
-	if unanswered(err) {
+	if Unanswered(err) {
 		err = tx.resolve(token, writes, err)
 	}
 	return err

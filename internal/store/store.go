@@ -56,7 +56,7 @@ func (s *Store) Do(ctx context.Context, try func(*Tx) error) error {
 		if wait.pause(ctx) {
 			continue
 		}
-		if unanswered(err) {
+		if Unanswered(err) {
 			return fmt.Errorf("%w: %w", ErrUnavailable, err)
 		}
 		return fmt.Errorf("%w: %w", ErrBusy, err)
@@ -68,10 +68,11 @@ func passing(err error) bool {
 	if err == nil || errors.Is(err, ErrUnavailable) {
 		return false
 	}
-	return errors.Is(err, table.ErrCondition) || errors.Is(err, table.ErrContended) || errors.Is(err, ErrTorn) || unanswered(err)
+	return errors.Is(err, table.ErrCondition) || errors.Is(err, table.ErrContended) || errors.Is(err, ErrTorn) || Unanswered(err)
 }
 
-func unanswered(err error) bool {
+// Unanswered reports whether a call to the table ended without its answer, so that a commit may have been applied.
+func Unanswered(err error) bool {
 	return errors.Is(err, table.ErrUnknown) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
 }
 

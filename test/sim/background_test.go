@@ -77,6 +77,7 @@ func (s *simulation) feedRelays(d dice, name string) {
 				for i, err := range svc.Relay(context.Background(), batch) {
 					if err != nil {
 						failed = append(failed, batch[i])
+						s.noteUnread(batch[i], err)
 					}
 				}
 				if svc.Defer(context.Background(), failed) == nil {

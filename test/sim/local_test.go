@@ -28,7 +28,9 @@ type server struct {
 
 func (s *simulation) startServer(name string) {
 	srv := &server{sim: s, name: name, Table: s.faulty.Handler(name)}
-	srv.Delivery = delivery.New(srv, slog.New(slog.DiscardHandler), delivery.Consumer{Name: "consumer", Bus: consumer{srv}})
+	for srv.Delivery == nil { // it is started again until the table lets it
+		srv.Delivery, _ = delivery.Open(context.Background(), srv, slog.New(slog.DiscardHandler), delivery.Consumer{Name: "consumer", Bus: consumer{srv}})
+	}
 	s.server.Store(srv)
 	srv.Start(srv)
 }
@@ -37,8 +39,8 @@ func (s *simulation) startServer(name string) {
 func (s *simulation) crashServer(_ dice, name string) {
 	old := s.server.Load()
 	old.crashed.Store(true)
-	s.startServer(name)
 	s.background.Go(func() { old.stopWithin(0) })
+	s.startServer(name)
 }
 
 func (srv *server) stopWithin(d time.Duration) {
@@ -65,21 +67,23 @@ func (srv *server) nameFor(about ...any) string {
 	}
 }
 
-func (srv *server) Relay(ctx context.Context, changes []table.Change) (results []error) {
-	c := srv.sim.invoke(&call{name: srv.nameFor("relay"), kind: "relay"}, 100*time.Millisecond, func(svc *ops.Service) error {
-		results = svc.Relay(ctx, changes)
+func (srv *server) Relay(ctx context.Context, changes []table.Change) []error {
+	return srv.relay(ctx, "relay", changes, func(svc *ops.Service) []error { return svc.Relay(ctx, changes) })
+}
+
+func (srv *server) RelayTo(ctx context.Context, bus ops.Bus, changes []table.Change, late bool) []error {
+	return srv.relay(ctx, "consumer", changes, func(svc *ops.Service) []error { return svc.RelayTo(ctx, bus, changes, late) })
+}
+
+func (srv *server) relay(ctx context.Context, to string, changes []table.Change, relay func(*ops.Service) []error) (results []error) {
+	c := srv.sim.invoke(&call{name: srv.nameFor(to, changes[0]), kind: "relay"}, 100*time.Millisecond, func(svc *ops.Service) error {
+		results = relay(svc)
 		return nil
 	})
 	if c.err != nil || ctx.Err() != nil {
 		return slices.Repeat([]error{errCrashed}, len(changes))
 	}
 	return results
-}
-
-func (srv *server) RelayTo(ctx context.Context, bus ops.Bus, change table.Change) error {
-	return srv.sim.invoke(&call{name: srv.nameFor(change), kind: "relay"}, 100*time.Millisecond, func(svc *ops.Service) error {
-		return svc.RelayTo(ctx, bus, change)
-	}).err
 }
 
 func (srv *server) Respond(ctx context.Context, request api.AgentDetail) error {

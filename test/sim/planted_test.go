@@ -31,7 +31,7 @@ var bugs = []bug{
 	{"time follows each handler's own clock", "domain/room.go", "h.UpdatedAt = max(h.UpdatedAt, now)", "h.UpdatedAt = now"},
 	{"a first message leaves no route", "ops/route.go", "w.PutRoute(head, owner)", "if previous != nil { w.PutRoute(head, owner) }"},
 	{"two responders both call the model", "ops/respond.go", "if w.now < assignment.LeasedUntil {", "if false {"},
-	{"a failed read passes for a deleted room", "ops/stream.go", "return // frames may be missed, and the answer goes on", "now.obstacle = api.FailedRoomClosed"},
+	{"a failed read passes for a deleted room", "ops/stream.go", "return audience{obstacle: api.FailedRoomClosed}, nil", "st.abort(refusal(st.job.failure(api.FailedRoomClosed)))\nreturn now, nil"},
 	{"a timeout replaces an outcome", "ops/followup.go", "!assignment.Settled() {", "assignment.Answer.IsZero() || o.agent == \"desk\" {"},
 	{"a lost request is never repeated", "ops/followup.go", "step.requests, waiting = append(step.requests, request), true", "_ = request"},
 	{"a detach leaves its sockets", "store/live.go", "if !get[domain.Binding](tx, bindingKey).Admits(c.Seat) {", "if false {"},

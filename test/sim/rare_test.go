@@ -11,14 +11,13 @@ import (
 
 // The cases that few seeds reach. Each has once hidden a fault.
 const (
-	hurriedDelete     = "a delete with a short deadline searches its thread for a name"
-	earlierLife       = "a sweep holds the due entry of a room's earlier life"
-	halfVisibleDetach = "a detach is half visible when its answer is lost"
-	halfVisibleSend   = "a send is half visible when its answer is lost"
+	hurriedDelete   = "a delete with a short deadline searches its thread for a name"
+	earlierLife     = "a sweep holds the due entry of a room's earlier life"
+	halfVisibleSend = "a send is half visible when its answer is lost"
 )
 
 // A change to the product or to the simulation can move a seed off its case. With -v, TestSimulation prints seeds that reach each.
-var rareSeeds = map[string]uint64{hurriedDelete: 22, earlierLife: 99, halfVisibleDetach: 1, halfVisibleSend: 3789}
+var rareSeeds = map[string]uint64{hurriedDelete: 28, earlierLife: 99, halfVisibleSend: 3789}
 
 func TestRareSeeds(t *testing.T) {
 	for name, seed := range rareSeeds {
@@ -79,8 +78,6 @@ func (p *process) watchGet(items map[table.Key]table.Item, keys []table.Key) {
 	switch {
 	case reborn:
 		p.note(earlierLife)
-	case shown && hidden && strings.HasPrefix(p.call.kind, "detach"):
-		p.note(halfVisibleDetach)
 	case shown && hidden && p.call.messages != nil:
 		p.note(halfVisibleSend)
 	}

@@ -83,6 +83,8 @@ type simulation struct {
 	local   bool // the local server's queues deliver, in place of the table's stream
 	server  atomic.Pointer[server]
 
+	unread sync.Map // see noteUnread
+
 	clients, background sync.WaitGroup
 	calm                atomic.Bool
 
@@ -160,6 +162,7 @@ func (s *simulation) run(t *testing.T) {
 	s.setHazards(hazards{})
 	s.faulty.Set(s.fairWeather())
 	if s.local {
+		time.Sleep(5 * time.Second) // for a start that is under way
 		s.server.Load().stopWithin(time.Minute)
 	}
 	s.settle("calm")

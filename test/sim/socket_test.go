@@ -10,6 +10,8 @@ import (
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/store"
+	"github.com/threadroom/threadroom/internal/table"
 )
 
 var errSocket = errors.New("the post failed")
@@ -88,6 +90,19 @@ func (p *process) Post(_ context.Context, id string, text []byte) error {
 
 func (p *process) Hangup(context.Context, string) error { return p.reach("hangup") }
 
+// place is where an event lies.
+type place struct {
+	ops.Scope
+	index int64
+}
+
+// noteUnread excuses the frames of an event that the relay could not read: the sweep, which gets it next, reaches no socket.
+func (s *simulation) noteUnread(change table.Change, err error) {
+	if !errors.Is(err, errBus) && !errors.Is(err, errCrashed) {
+		s.unread.Store(place{ops.RoomOf(change), store.NewsOf(change).Slot.Index()}, true)
+	}
+}
+
 // checkSocket requires a socket to hear its own room as it was then, only while its
 // person was attached, and all of that unless a post failed.
 func (s *simulation) checkSocket(socket *socket) {
@@ -115,7 +130,7 @@ func (s *simulation) checkSocket(socket *socket) {
 	}
 	for _, e := range l.log {
 		owed := socket.reliable && socket.connect.err == nil && detach == nil && l.died == nil && e.commit.at.After(socket.connect.ended)
-		if owed && !heard[e.ID] {
+		if _, unread := s.unread.Load(place{l.Scope, e.Index}); owed && !heard[e.ID] && !unread {
 			s.failf("socket %s never heard of index %d of %v", socket.id, e.Index, l.Scope)
 		}
 	}
