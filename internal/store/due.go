@@ -5,17 +5,20 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
 // A listing of the due index is cut to keep a backlog within a small function's
-// memory: each shard gives its first MostInShard entries. Of its later timers it
-// gives mostOfTenant for each tenant, so that one tenant's backlog hides no other's.
+// memory and time: each shard gives its first MostInShard entries. So that one
+// tenant's backlog hides no other's timers, it then reads on for up to lookBeyond,
+// and gives as many again, with mostOfTenant for each tenant.
 const (
 	MostInShard  = 10_000
-	mostOfTenant = 1000
+	mostOfTenant = 500
+	lookBeyond   = 250 * time.Millisecond
 )
 
 // Owed is an entry of the due index. Ref is zero for one that is in no room.
@@ -56,17 +59,24 @@ func (o Owed) Compare(other Owed) int { return cmp.Compare(o.At, other.At) }
 // of one tenant, or with "" of all. cut is set if there were too many to hold.
 func (tx *Tx) DueTimers(org string, before domain.Instant) (owed []Owed, cut bool) {
 	for _, shard := range tx.dueShards(timerQueue, before-1) {
-		kept, beyond := 0, map[string]int{}
+		kept, beyond, until := 0, map[string]int{}, time.Time{}
 		for entry := shard.next(); entry != nil; entry = shard.next() {
-			switch o := owedOf(entry); {
-			case org != "" && o.Ref.Org != org:
-			case kept < MostInShard:
+			o := owedOf(entry)
+			if org != "" && o.Ref.Org != org {
+				continue
+			}
+			if kept < MostInShard {
 				owed, kept = append(owed, o), kept+1
-			case beyond[o.Ref.Org] < mostOfTenant:
-				owed = append(owed, o)
-				beyond[o.Ref.Org]++
-			default:
-				cut = true
+				continue
+			}
+			if cut = true; until.IsZero() {
+				until = time.Now().Add(lookBeyond)
+			}
+			if kept == 2*MostInShard || time.Now().After(until) {
+				break
+			}
+			if beyond[o.Ref.Org]++; beyond[o.Ref.Org] <= mostOfTenant {
+				owed, kept = append(owed, o), kept+1
 			}
 		}
 	}
