@@ -34,19 +34,20 @@ func bitsOf(channel string) Bridges {
 // which tells of message: those of bridged that were attached when it was written.
 func Recipients(bridged []*Binding, message *Event, index int64) []api.Recipient {
 	attached := slices.DeleteFunc(slices.Clone(bridged), func(b *Binding) bool { return index < b.Since || b.Until != 0 && b.Until <= index })
-	counted := map[Member]bool{}
-	groups := map[string]bool{}
+	isAttached, groups := map[Member]bool{}, map[string]bool{}
 	for _, b := range attached {
-		groups[b.Channel] = groups[b.Channel] || b.IsGroup()
+		isAttached[b.Member], groups[b.Channel] = true, groups[b.Channel] || b.IsGroup()
 	}
-	// A message can be older than the rules by which its sender is attached now.
-	sender := []string{message.Participant, Address(message.ChannelType, message.Participant)}
-	recipients := []api.Recipient{}
+	// A binding or a message can be older than the address rules, so people are compared by today's address.
+	sender := Member{message.Channel, Address(message.ChannelType, message.Participant)}
+	recipients, counted := []api.Recipient{}, map[Member]bool{}
 	for _, b := range attached {
-		cameThrough := message.Inbound && b.Channel == message.Channel && (b.IsGroup() || slices.Contains(sender, b.Participant))
-		if !cameThrough && !counted[b.Member] && groups[b.Channel] == b.IsGroup() {
+		person := Member{b.Channel, Address(b.ChannelType, b.Participant)}
+		cameThrough := message.Inbound && b.Channel == message.Channel && (b.IsGroup() || b.Member == message.Member || person == sender)
+		outdated := person != b.Member && isAttached[person]
+		if !cameThrough && !outdated && !counted[person] && groups[b.Channel] == b.IsGroup() {
 			recipients = append(recipients, api.Recipient{ChannelID: b.Channel, ChannelType: b.ChannelType, ParticipantID: orNil(b.Participant)})
-			counted[b.Member] = true
+			counted[person] = true
 		}
 	}
 	return recipients

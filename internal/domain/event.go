@@ -137,7 +137,8 @@ func (e *Event) Content() *api.Content {
 func (e *Event) API(room string) api.Event {
 	out := e.Public(room)
 	out.Source.RawPayload = []byte("null")
-	if e.Body != nil && e.Body.RawPayload != nil {
+	// A message that an earlier release edited still has its payload, with the old text.
+	if e.Body != nil && e.Body.RawPayload != nil && e.EditedAt == 0 {
 		out.Source.RawPayload = []byte(e.Body.RawPayload)
 	}
 	return out

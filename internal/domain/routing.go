@@ -17,10 +17,11 @@ func (h *Head) Routable() bool {
 	return h.Status == api.Active || h.Status == api.Paused && (h.Timers.ResumeOnMessage || h.SpokeInPause)
 }
 
-// AvoidsCompany reports whether routing keeps the channel's messages out of a
-// Shared room. A new mail is a new subject, which those who were copied in on
-// an earlier one must not see.
-func (c *Channel) AvoidsCompany() bool { return c.Type == typeEmail }
+// Takes reports whether routing may put a channel's message here. A new mail is
+// a new subject, which those who were copied in on an earlier one must not see.
+func (h *Head) Takes(c *Channel) bool {
+	return h.Routable() && (c.Type != typeEmail || h.Company != Shared)
+}
 
 // ResumedBy reports whether a message resumes the room.
 func (h *Head) ResumedBy(m *Message) bool {

@@ -1,9 +1,13 @@
 package ops_test
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -148,4 +152,55 @@ func (r *rig) tamper(key table.Key, change func(*table.Item)) (restore func()) {
 	change(&changed)
 	put(changed)
 	return func() { put(item) }
+}
+
+// halfVisible loses the answer to its first commit, and then shows one of that commit's items as it was, for a second.
+type halfVisible struct {
+	table.Table
+	prefix string // of that item's sort key
+	key    table.Key
+	old    map[table.Key]table.Item
+	until  time.Time
+}
+
+func (h *halfVisible) Commit(ctx context.Context, token string, writes []table.Write) error {
+	if !h.until.IsZero() {
+		return h.Table.Commit(ctx, token, writes)
+	}
+	h.key = writes[slices.IndexFunc(writes, func(w table.Write) bool { return strings.HasPrefix(w.Item.SK, h.prefix) })].Item.Key
+	h.old, h.until = ok(h.Table.Get(ctx, []table.Key{h.key})), time.Now().Add(time.Second)
+	return cmp.Or(h.Table.Commit(ctx, token, writes), table.ErrUnknown)
+}
+
+func (h *halfVisible) Get(ctx context.Context, keys []table.Key) (map[table.Key]table.Item, error) {
+	items, err := h.Table.Get(ctx, keys)
+	if time.Now().Before(h.until) {
+		delete(items, h.key)
+		maps.Copy(items, h.old)
+	}
+	return items, err
+}
+
+func TestASendWhoseAnswerWasLostIsAcknowledgedOnlyOnceItCanBeRead(t *testing.T) {
+	for _, prefix := range []string{"H", "T#"} {
+		t.Run(prefix, func(t *testing.T) {
+			faulty(t, func(r *rig) {
+				h := &halfVisible{Table: r.engine, prefix: prefix}
+				ok(another(ops.Config{Table: h}).Send(r.ctx, r.room, api.Outbound{Message: message("ann", "hello", "")}))
+				require.False(t, time.Now().Before(h.until))
+				require.Equal(t, []string{"hello"}, r.read(api.EventQuery{}))
+			})
+		})
+	}
+}
+
+func TestAHalfVisibleDetachWhoseAnswerWasLostIsNotTakenForRefused(t *testing.T) {
+	for prefix, want := range map[string]error{"H": api.Unavailable, "B#": nil} {
+		t.Run(prefix, func(t *testing.T) {
+			faulty(t, func(r *rig) {
+				r.say("ann", "hello", "")
+				require.ErrorIs(t, another(ops.Config{Table: &halfVisible{Table: r.engine, prefix: prefix}}).Detach(r.ctx, r.room, "web", new("ann")), want)
+			})
+		})
+	}
 }

@@ -1,10 +1,6 @@
 package ops
 
-import (
-	"time"
-
-	"github.com/threadroom/threadroom/internal/domain"
-)
+import "github.com/threadroom/threadroom/internal/domain"
 
 // join attaches the sender of an inbound message. A room that they name becomes
 // their current one only if they are new to it and alone in it: otherwise one
@@ -20,7 +16,7 @@ func (w *work) join(head *domain.Head, channel *domain.Channel, m *domain.Messag
 		w.PutRoute(head, sender)
 	case binding.IsAddress() && head.Company != domain.Shared:
 		for other := range w.BridgedBindings(head, head.Next) {
-			if other.IsAddress() {
+			if other.IsAddress() && (other.Channel != sender.Channel || domain.Address(other.ChannelType, other.Participant) != sender.Participant) {
 				head.Company = domain.Shared
 				break
 			}
@@ -31,6 +27,7 @@ func (w *work) join(head *domain.Head, channel *domain.Channel, m *domain.Messag
 // refreshBinding brings a member's binding, which may be nil, up to date with
 // their channel's type and with the address rules. It returns nil if they are not attached.
 func (w *work) refreshBinding(head *domain.Head, channel *domain.Channel, binding *domain.Binding, member domain.Member, spelling string) *domain.Binding {
+	w.upgrade(head)
 	if binding != nil && binding.ChannelType != channel.Type {
 		head.Detach(binding, w.now)
 		w.PutDeparture(head, binding)
@@ -44,7 +41,7 @@ func (w *work) refreshBinding(head *domain.Head, channel *domain.Channel, bindin
 		if old == nil {
 			continue
 		}
-		if route := w.Route(head.Org, former); route != nil && *route == head.Pointer() {
+		if route := w.Route(head.Org, former); route != nil && *route == head.Pointer() && w.Route(head.Org, member) == nil {
 			w.PutRoute(head, member)
 		}
 		head.Detach(old, w.now)
@@ -54,45 +51,4 @@ func (w *work) refreshBinding(head *domain.Head, channel *domain.Channel, bindin
 		}
 	}
 	return binding
-}
-
-// inCompany reports whether a second address has joined a room by writing in it.
-func (w *work) inCompany(head *domain.Head) bool {
-	if head.Company == 0 {
-		head.Company = w.companyOfOldRoom(head)
-	}
-	return head.Company == domain.Shared
-}
-
-// companyOfOldRoom works out the Company of a room that is older than that field.
-func (w *work) companyOfOldRoom(head *domain.Head) domain.Company {
-	const mostAddresses = 25 // a larger room is not read to the end, and certainly is no private one
-	var addresses []*domain.Binding
-	for binding := range w.BridgedBindings(head, head.Next) {
-		if !binding.IsAddress() {
-			continue
-		}
-		if addresses = append(addresses, binding); len(addresses) > mostAddresses {
-			return domain.Shared
-		}
-	}
-	for _, later := range addresses {
-		for _, earlier := range addresses {
-			if earlier != later && earlier.Since <= later.Since && w.joinedByWriting(head, later) {
-				return domain.Shared
-			}
-		}
-	}
-	return domain.Private
-}
-
-// joinedByWriting reports whether a binding came with a message of its member's.
-func (w *work) joinedByWriting(head *domain.Head, binding *domain.Binding) bool {
-	// If the message resumed the room, it follows the event that says so.
-	for index := binding.Since; index < min(binding.Since+2, head.Next); index++ {
-		if e := w.EventAt(head.Ref, index); e != nil && e.Inbound && e.Member == binding.Member {
-			return e.At.Sub(binding.AttachedAt) < time.Second
-		}
-	}
-	return false
 }

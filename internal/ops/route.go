@@ -29,28 +29,34 @@ func (s *Service) route(ctx context.Context, org string, m *domain.Message) (api
 		if sent, err := w.repeat(Scope{Org: org}, m, e.Key); sent.Duplicate || err != nil {
 			return sent, err
 		}
-		owners := append([]domain.Member{e.Member}, domain.FormerMembers(channel, m.Sender)...)
-		if channel.AllowsGroups() {
-			owners = []domain.Member{group, e.Member}
-		}
-		var previous *domain.Head
-		for _, owner := range owners {
+		for _, owner := range w.routeOwners(org, channel, m, e.Member) {
 			current, err := w.currentRoom(org, owner, m, e)
 			switch {
 			case err != nil:
 				return api.Sent{}, err
 			case current == nil:
-			case current.Routable() && (!channel.AvoidsCompany() || !w.inCompany(current)):
+			case current.Takes(channel):
 				w.join(current, channel, m, e.Member)
 				return w.post(scopeOf(current.Ref), current, m, e)
 			case owner == group:
 				return w.startRoom(org, channel, group, current, m, e)
-			case previous == nil:
-				previous = current
+			default:
+				return w.startRoom(org, channel, e.Member, current, m, e)
 			}
 		}
-		return w.startRoom(org, channel, e.Member, previous, m, e)
+		return w.startRoom(org, channel, e.Member, nil, m, e)
 	})
+}
+
+// routeOwners returns whose routes decide where a message goes, in order.
+func (w *work) routeOwners(org string, channel *domain.Channel, m *domain.Message, sender domain.Member) []domain.Member {
+	switch {
+	case channel.AllowsGroups():
+		return []domain.Member{{Channel: channel.ID}, sender}
+	case w.Route(org, sender) != nil:
+		return []domain.Member{sender}
+	}
+	return domain.FormerMembers(channel, m.Sender)
 }
 
 // currentRoom returns the room that owner's route leads to, or nil. The same
@@ -70,7 +76,13 @@ func (w *work) currentRoom(org string, owner domain.Member, m *domain.Message, e
 	}
 	w.WantEvent(ref, domain.ParseEventID(m.Parent))
 	head := w.follow(org, *route)
-	if head != nil && w.attached(head, owner) == nil {
+	if head == nil {
+		return nil, nil
+	}
+	if w.upgrade(head); w.Route(org, owner) == nil {
+		return nil, nil
+	}
+	if w.attached(head, owner) == nil {
 		w.Check(store.BindingKey(ref, owner)) // detached since the route was read, or not yet visible
 		return nil, nil
 	}

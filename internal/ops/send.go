@@ -125,7 +125,8 @@ func (w *work) sendTo(sc Scope, head *domain.Head, m *domain.Message) (api.Sent,
 	if err := w.spendWrite(sc); err != nil {
 		return api.Sent{}, err
 	}
-	if m.Inbound && !m.Seated {
+	// A bounce must not make its mailer a recipient, nor put the room in company.
+	if m.Inbound && !m.Seated && !m.Automated {
 		w.join(head, channel, m, e.Member)
 	}
 	return w.post(sc, head, m, e)

@@ -3,6 +3,7 @@ package ops_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -63,6 +64,18 @@ func TestSomeoneWhoseAddressChangedKeepsTheirRoomAndIsOneRecipient(t *testing.T)
 	}
 }
 
+func TestAnOldSpellingThatCannotBeGuessedIsStillOnePersonInItsRoom(t *testing.T) {
+	faulty(t, func(r *rig) {
+		r.channel("mail", api.ChannelSpec{Type: "verbatim"})
+		r.room.Room = r.route("mail", "mailto:ann@example.com", "hello", "").Event.RoomID
+		r.rewrite(replace(`"verbatim"`, `"email"`))
+		ok(r.try(api.Message{ChannelID: "mail", SenderID: new("ann@example.com"), Content: api.Text("again")}))
+		require.Empty(t, r.recipients())
+		r.tell("an answer")
+		require.Equal(t, []string{"ann@example.com"}, r.recipients())
+	})
+}
+
 func TestAnOldAddressCanBeDetachedByEitherSpelling(t *testing.T) {
 	withOldAddress(t, func(r *rig, _ api.Sent) {
 		require.NoError(t, r.Detach(r.ctx, r.room, "chat", new(newNumber)))
@@ -81,13 +94,65 @@ func TestAnOldRoomIsInCompanyOnlyIfASecondAddressWroteItsWayIn(t *testing.T) {
 					ok(r.Inbound(r.ctx, org, api.Inbound{Message: carl, RoomID: &sc.Room}))
 				}
 				ok(r.Attach(r.ctx, sc, api.Attachment{ChannelID: "mail", ParticipantID: carl.SenderID}))
-				r.rewrite(replace(`,"(co|occ)":\w+`, ""))
+				r.rewrite(withoutRoutingFields)
 
 				require.Equal(t, wrote, r.route("mail", "carl@example.com", "private", "").RoomCreated)
 				require.Equal(t, wrote, r.route("mail", "ann@example.com", "private", "").RoomCreated)
 			})
 		})
 	}
+}
+
+var withoutRoutingFields = replace(`,"(co|occ|spoke)":\w+`, "")
+
+func TestAnOldRouteIntoAStrangersRoomIsDropped(t *testing.T) {
+	faulty(t, func(r *rig) {
+		const ann, carl = "+12025550101", "+12025550102"
+		r.room.Room = r.route("sms", ann, "hello", "").Event.RoomID
+		ok(r.try(api.Message{ChannelID: "sms", SenderID: new(carl), Content: api.Text("wrong room")}))
+		ok(r.Attach(r.ctx, r.room, api.Attachment{ChannelID: "sms", ParticipantID: new(carl)})) // for the route that writing once left
+		r.rewrite(withoutRoutingFields)
+
+		require.Equal(t, r.room.Room, r.route("sms", ann, "again", "").Event.RoomID)
+		require.True(t, r.route("sms", carl, "private", "").RoomCreated)
+		r.requireSound()
+	})
+}
+
+func TestAnOldPausedRoomGetsAnAnswerOnlyIfItAsked(t *testing.T) {
+	for _, asked := range []bool{true, false} {
+		t.Run(fmt.Sprint("asked=", asked), func(t *testing.T) {
+			faulty(t, func(r *rig) {
+				r.room.Room = r.route("sms", "+12025550101", "hello", "").Event.RoomID
+				r.tell("before the pause")
+				ok(r.SetTimers(r.ctx, r.room, api.Timers{InactiveAfterSeconds: api.Seconds(1)}))
+				time.Sleep(2 * time.Second)
+				if r.sweep(); asked {
+					r.tell("what is your zip?")
+				}
+				r.rewrite(withoutRoutingFields)
+				require.Equal(t, !asked, r.route("sms", "+12025550101", "20001", "").RoomCreated)
+			})
+		})
+	}
+}
+
+func TestAFormerAddressesRoomNeverDisplacesTheCurrentOne(t *testing.T) {
+	withOldAddress(t, func(r *rig, _ api.Sent) {
+		current := r.create("current", api.NewRoom{})
+		ok(r.Attach(r.ctx, current, api.Attachment{ChannelID: "chat", ParticipantID: new(newNumber)}))
+		ok(r.try(api.Message{ChannelID: "chat", SenderID: new(oldNumber), Content: api.Text("in the old room")}))
+		require.Equal(t, "current", r.route("chat", oldNumber, "routed", "").Event.RoomID)
+	})
+}
+
+func TestAnOldEditShowsNoRawPayload(t *testing.T) {
+	faulty(t, func(r *rig) {
+		id := r.say("ann", "hello", "")
+		ok(r.Edit(r.ctx, r.room, id, api.Edit{Content: api.Text("edited")}))
+		r.tamper(r.find(` T#0+$`), replace(`"body":\{"c"`, `"body":{"r":"card 4111","c"`))
+		require.Equal(t, "null", string(ok(r.Event(r.ctx, r.room, id)).Source.RawPayload))
+	})
 }
 
 func TestDeletingAnOldTombstoneAgainErasesItsSendersName(t *testing.T) {

@@ -29,9 +29,7 @@ func (tx *Tx) bindingItem(h *domain.Head, b *domain.Binding) *table.Item {
 // leads to this room. So every route has a binding, by which erasure finds it.
 func (tx *Tx) DeleteBinding(h *domain.Head, b *domain.Binding) {
 	tx.remove(BindingKey(h.Ref, b.Member))
-	if route := tx.Route(h.Org, b.Member); route != nil && *route == h.Pointer() {
-		tx.remove(RouteKey(h.Org, b.Member))
-	}
+	tx.DeleteRoute(h, b.Member)
 	tx.PutDeparture(h, b)
 }
 

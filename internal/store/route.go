@@ -18,6 +18,13 @@ func (tx *Tx) PutRoute(h *domain.Head, m domain.Member) {
 	}
 }
 
+// DeleteRoute removes a member's route, if it leads to this room.
+func (tx *Tx) DeleteRoute(h *domain.Head, m domain.Member) {
+	if route := tx.Route(h.Org, m); route != nil && *route == h.Pointer() {
+		tx.remove(RouteKey(h.Org, m))
+	}
+}
+
 // receiptLife has a day to spare over the week that is promised.
 const receiptLife = 8 * 24 * time.Hour
 

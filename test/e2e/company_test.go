@@ -51,13 +51,15 @@ func TestANamedRoomBecomesCurrentOnlyForSomeoneAloneInIt(t *testing.T) {
 	require.Equal(t, "r", p.route("web", "bob", "attached by a call").Event.RoomID)
 }
 
-func TestMailStaysInARoomThatOthersJoinedByACallOrFromTheWeb(t *testing.T) {
+func TestMailStaysInARoomThatOthersJoinedByACallFromTheWebOrAsABounce(t *testing.T) {
 	p := start(t)
 	p.channel("mail", "email")
 	r := p.roomOf(p.route("mail", annMail, "my order"))
 	r.say("desk", "how can I help?")
 	r.attach("mail", carlMail)
 	r.say(carlMail, "I was added", on("mail"))
+	must(p.api.Inbound(p.ctx, api.Inbound{Message: message("undeliverable", on("mail"), from("mailer-daemon@example.com")), RoomID: &r.id, Automated: true}))(t)
+	require.Len(t, r.members(), 3)
 	require.Equal(t, r.id, p.route("mail", annMail, "thanks").Event.RoomID)
 }
 

@@ -145,7 +145,7 @@ func (t *tenant) send(r *room, m message) (_ api.Sent, obstacle string, _ error)
 	if !r.open() {
 		return api.Sent{}, "", api.RoomClosed
 	}
-	if m.inbound && r.join(m.member()) {
+	if m.inbound && !m.automated && r.join(m.member()) {
 		t.routes[m.member()] = r
 	}
 	return t.post(r, m, nil), "", nil
