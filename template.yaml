@@ -347,7 +347,7 @@ Resources:
           - Pattern: '{"eventName": ["REMOVE"], "dynamodb": {"Keys": {"sk": {"S": [{"prefix": "B#"}, {"prefix": "C#"}]}}}}'
       FunctionResponseTypes: [ReportBatchItemFailures]
       BisectBatchOnFunctionError: true
-      MaximumRetryAttempts: -1 # no limit: the relay fails a record only while the table is down
+      MaximumRetryAttempts: -1 # no limit, so that it outlasts the table's outage; the relay leaves other failures to the sweep
       MaximumRecordAgeInSeconds: 43200 # parked well before the stream forgets it, at 24 hours
       DestinationConfig:
         OnFailure: {Destination: !GetAtt ParkedBatches.Arn}
