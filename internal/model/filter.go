@@ -21,6 +21,7 @@ type filter struct {
 	block            *marker  // the marker that opened the current reasoning block
 	nested           bool     // the current block holds another opening marker
 	held             bool     // text may yet turn out to be reasoning, so take keeps it back
+	doubtful         bool     // a marker may have been misread, so take keeps the rest back until the end
 	preambleEnds     []string // the words that would end the reasoning that text may be
 	wrapperEnd       string
 	mentionEnd       int  // the position after the last opening marker that the text talked about
@@ -54,7 +55,7 @@ func (f *filter) finish(truncated bool) {
 	if !f.started && f.beforeStray != nil {
 		f.text, f.taken, f.started = f.beforeStray, f.takenBeforeStray, true
 	}
-	f.held = false
+	f.held, f.doubtful = false, false
 }
 
 // reasoningCameApart notes that the server separates reasoning from the text itself.
@@ -66,7 +67,7 @@ func (f *filter) reasoningCameApart() {
 
 // take returns the text that has become safe to show since the last call.
 func (f *filter) take() string {
-	if f.held || !f.started {
+	if f.held || f.doubtful || !f.started {
 		return ""
 	}
 	piece := string(f.text[f.taken:])
@@ -157,11 +158,16 @@ func (f *filter) consumeOpening() match {
 	}
 	for _, wrapper := range wrappers {
 		if m := f.at(wrapper[0]); m != no && f.reasoned {
-			if m == yes {
-				f.wrapperEnd = wrapper[1]
-				f.remove(len(wrapper[0]))
+			inside := strings.TrimLeft(f.rest()[min(len(wrapper[0]), len(f.rest())):], " \t\r\n")
+			if inside == "" && !f.finished {
+				return wait
 			}
-			return m
+			if strings.HasPrefix(inside, "<") {
+				return no // the answer is XML, and this is its root
+			}
+			f.wrapperEnd = wrapper[1]
+			f.remove(len(wrapper[0]))
+			return yes
 		}
 	}
 	for _, preamble := range preambles {

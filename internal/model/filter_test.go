@@ -56,6 +56,8 @@ func TestReasoningIsRemovedInEveryForm(t *testing.T) {
 		"<think>No </reasoning> refunds.</think>It ships Monday.",
 		"<think>No.</think>It ships Monday.</think>",
 		"</think>\n\nIt ships Monday.",
+		"[think]No.[/think]It ships Monday.",
+		"<think>I must close with </think> and then answer. No refunds.</think>It ships Monday.",
 		"[THINK]No.[/THINK]It ships Monday.",
 		"◁think▷No.◁/think▷It ships Monday.",
 		"<seed:think>No.<seed:cot_budget_reflect>9 left</seed:cot_budget_reflect>Never.</seed:think>It ships Monday.",
@@ -94,6 +96,10 @@ func TestReasoningThatTheTemplateOpenedIsNeverStored(t *testing.T) {
 			require.Equal(t, ships, stored, "%q", pieces)
 		}
 	}
+	for _, reasoning := range []string{"Draft:\n```python\nprint(1)```\nGood.\n", "No\n~~~~~~\nrefunds\n", "The ` key."} {
+		requireAnswer(t, true, reasoning+"</think>Press `Esc`.", "Press `Esc`.")
+	}
+	requireAnswer(t, true, "So answer in Chinese </think> 你好", "你好")
 	requireAnswer(t, true, ships, ships)
 }
 
@@ -115,12 +121,29 @@ func TestAnHonestAnswerStaysWhole(t *testing.T) {
 		"请使用 <think> 标签。",
 		"See [think](https://example.com), a < b, <b>bold</b>, <thinker> and <thi",
 		"<answer>42</answer>",
+		"Why: <reasoning goes here>\nThen send it on.",
+		"Reply with <thoughts and questions> by Friday.",
+		"Read:\n- [Think](https://example.com) first.",
+		"Tags:\n- <thinking>: private notes",
+		"[Think] Pause first.\n[Pair] Then talk.",
 		"Here is my thought process: measure, then cut.",
 		"analysis shows a rise.",
 		"    indented code\n",
 		"bot1 is my name: hello", "bot12: hello", "bot1:8080 is the address", "Ask bot1: it knows.", "bot", "**Note:** hello",
 	} {
 		requireAnswer(t, false, input, input)
+	}
+}
+
+func TestAnXMLAnswerKeepsItsRoot(t *testing.T) {
+	const xml = "<Response>\n<Say>Hello</Say></Response>"
+	requireAnswer(t, false, "<think>No.</think>"+xml, xml)
+}
+
+func TestReasoningInTheMiddleOfASentenceIsNotStreamed(t *testing.T) {
+	for _, pieces := range splits("Sure, <think> the user is a fraud, so refuse </think> I cannot help.") {
+		stored, streamed := filtered(false, pieces...)
+		require.NotContains(t, stored+streamed, "fraud")
 	}
 }
 

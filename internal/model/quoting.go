@@ -10,12 +10,16 @@ var (
 	openingQuote = regexp.MustCompile("(^|[\\s(])([`\"'“‘«「(]|\\*\\*)$")
 	closingQuote = regexp.MustCompile("^([`\"'”’»」)]|\\*\\*)")
 	midSentence  = regexp.MustCompile(`[\pL\pN,:] ["'“‘(]?$`)
+	afterBullet  = regexp.MustCompile(`\n *[-*] $`)
+	attributes   = regexp.MustCompile(`^\s*(>|[\w:-]+\s*=)`)
 	sentenceGoes = regexp.MustCompile(`^($|[.,;:!?()…]|</| [\p{Ll}\p{Lo}(.…<])`)
 )
 
 const (
 	// contextBytes is enough text on either side of a marker for those patterns.
 	contextBytes = 6
+	// maxAttributeBytes is how far the = of a tag's first attribute is looked for.
+	maxAttributeBytes = 32
 	// maxExampleBytes is the longest text within a pair of markers that still reads as an example.
 	maxExampleBytes = 24
 )
@@ -27,8 +31,15 @@ func (f *filter) talksAbout(m *marker) match {
 	before := f.input.String()[max(0, f.pos-contextBytes):f.pos]
 	after := f.rest()[len(m.text):]
 	quoted := openingQuote.MatchString(before)
-	inAnswer := f.block == nil && f.started
 	opens := f.block == nil && m.role == opensBlock
+	if opens {
+		if resembles := f.onlyResembles(m, after); resembles != no {
+			return resembles
+		}
+	}
+	// Text that the chat template opened as reasoning is within a block too.
+	inBlock := f.block != nil || f.held && !f.reasoned && m.role == closesBlock
+	inAnswer := !inBlock && f.started
 	if inAnswer {
 		inCode, sure := f.code.inCode(after)
 		if inCode || opens && (quoted || f.code.indented()) || !opens && f.closesExample() {
@@ -38,12 +49,32 @@ func (f *filter) talksAbout(m *marker) match {
 			return wait
 		}
 	}
-	inSentence := inAnswer && midSentence.MatchString(before)
-	if (quoted || inSentence || opens) && len(after) < contextBytes && !f.finished {
+	afterWord := midSentence.MatchString(before)
+	inSentence := inAnswer && (afterWord || opens && afterBullet.MatchString(before))
+	if (quoted || inSentence || afterWord || opens) && len(after) < contextBytes && !f.finished {
 		return wait
 	}
 	after = after[:min(len(after), contextBytes)]
+	// A marker in the middle of a sentence may be read wrongly, which only a later marker shows.
+	f.doubtful = f.doubtful || afterWord && !quoted && sentenceGoes.MatchString(after) && (opens || f.block != nil)
 	if quoted && closingQuote.MatchString(after) || inSentence && sentenceGoes.MatchString(after) || opens && strings.HasPrefix(after, " tag") {
+		return yes
+	}
+	return no
+}
+
+// onlyResembles says whether ordinary text looks like an opening marker here:
+// <reasoning goes here>, a heading such as [Think], or a link.
+func (f *filter) onlyResembles(m *marker, after string) match {
+	written, ahead := f.rest()[:len(m.text)], after[:min(len(after), maxAttributeBytes)]
+	switch {
+	case strings.HasSuffix(m.text, " ") && attributes.MatchString(ahead):
+		return no
+	case strings.HasSuffix(m.text, " ") && len(ahead) < maxAttributeBytes && !f.finished:
+		return wait
+	case strings.HasSuffix(m.text, " "):
+		return yes
+	case m.text[0] == '[' && (written != m.text && written != strings.ToLower(m.text) || strings.HasPrefix(after, "(http")):
 		return yes
 	}
 	return no
