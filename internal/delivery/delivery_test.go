@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,7 @@ type outside struct {
 	mu     sync.Mutex
 	takes  time.Duration
 	refuse func(ops.BusEntry) bool
+	err    error // of a refusal
 	calls  int
 	taken  []ops.BusEntry
 }
@@ -46,7 +48,7 @@ func (o *outside) Publish(ctx context.Context, entries []ops.BusEntry) []error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.calls++; o.refuse != nil && o.refuse(entries[0]) {
-		return []error{errors.New("refused")}
+		return []error{cmp.Or(o.err, errors.New("refused"))}
 	}
 	o.taken = append(o.taken, entries...)
 	return make([]error, len(entries))
@@ -260,6 +262,39 @@ func TestManyRefusalsKeepNoSoundMessageWaiting(t *testing.T) {
 			pass(19 * time.Second)
 		}
 		require.Positive(r.t, r.parked())
+	})
+}
+
+func TestManyRefusedRoomsKeepNoSoundRoomWaiting(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.hook.refuses(func(e ops.BusEntry) bool { return e.RoomID != "sound" })
+		for i := range 300 {
+			r.room("acme", fmt.Sprint("refused", i))
+		}
+		sc := r.room("acme", "sound")
+		for i := range 5 {
+			pass(5 * time.Second)
+			r.say(sc, "hello")
+			pass(time.Second)
+			require.Len(r.t, r.hook.texts(api.BusMessageCreated), i+1)
+		}
+	})
+}
+
+func TestAConsumerThatLimitsItsRateGetsNothingParked(t *testing.T) {
+	withRig(t, func(r *rig) {
+		var next time.Time
+		r.hook.err = ErrBusy
+		r.hook.refuses(func(ops.BusEntry) bool {
+			early := time.Now().Before(next)
+			if !early {
+				next = time.Now().Add(200 * time.Millisecond)
+			}
+			return early
+		})
+		texts := r.sayMany(r.room("acme", "r"), "message ", 100)
+		pass(5 * time.Minute)
+		require.ElementsMatch(r.t, texts, r.hook.texts(api.BusMessageCreated))
 	})
 }
 

@@ -71,7 +71,7 @@ func (w watched) Commit(ctx context.Context, token string, writes []table.Write)
 	if additions, resent := w.d.unanswered.Load(token); resent {
 		return commit(ctx, w.Table, token, writes, additions.([]addition))
 	}
-	additions := w.d.jobsFor(changes)
+	additions := w.d.jobsFor(w.d.newKey(), changes)
 	err := commit(ctx, w.Table, token, writes, additions)
 	if announce(additions, err) && err != nil {
 		w.d.unanswered.Store(token, additions)
@@ -80,18 +80,18 @@ func (w watched) Commit(ctx context.Context, token string, writes []table.Write)
 	return err
 }
 
-// Enqueue queues changes that were committed earlier.
+// Enqueue queues changes that were committed earlier. Their keys are dated back, so that they count as late.
 func (d *Delivery) Enqueue(ctx context.Context, changes []table.Change) error {
 	var additions []addition
 	for _, change := range changes {
-		additions = append(additions, d.jobsFor([]table.Change{change})...)
+		additions = append(additions, d.jobsFor(d.newKey()-key(time.Minute), []table.Change{change})...)
 	}
 	return d.store(ctx, additions)
 }
 
 // jobsFor returns the jobs for one commit's changes, which all lie in one room.
-func (d *Delivery) jobsFor(changes []table.Change) []addition {
-	key, room := d.newKey(), ops.RoomOf(changes[0])
+func (d *Delivery) jobsFor(key key, changes []table.Change) []addition {
+	room := ops.RoomOf(changes[0])
 	additions := []addition{{d.relay, &job{key: key, Changes: changes}}}
 	// A removal concerns sockets alone.
 	inserted := slices.DeleteFunc(slices.Clone(changes), func(c table.Change) bool { return c.Removed })

@@ -75,6 +75,19 @@ func (l *lanes) next(limit int) *roomJobs {
 	return r
 }
 
+// promote gives a room the next turn, if it is waiting for one.
+func (l *lanes) promote(r *roomJobs) {
+	if r.listed {
+		moveToFront(r.group.rooms, r)
+		moveToFront(l.groups, r.group)
+	}
+}
+
+func moveToFront[T comparable](list []T, item T) {
+	copy(list[1:], list[:slices.Index(list, item)])
+	list[0] = item
+}
+
 func (l *lanes) release(r *roomJobs) {
 	r.group.running, r.running = r.group.running-1, r.running-1
 	l.update(r)

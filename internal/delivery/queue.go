@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
@@ -22,6 +23,9 @@ const (
 	failuresInOutage = 10
 	probeInterval    = 200 * time.Millisecond
 )
+
+// ErrBusy marks a consumer's failure that says nothing of the event, which is therefore never parked for it.
+var ErrBusy = errors.New("the consumer is busy")
 
 // policy says what a queue does with its jobs, and how many at once.
 type policy struct {
@@ -93,7 +97,16 @@ func (q *queue) update(change func()) {
 	q.changed.Broadcast()
 }
 
-func (q *queue) add(id lane, k key) { q.update(func() { q.push(id, k, false) }) }
+// add takes a new job. In an outage it is the next probe, in case that is only a run of jobs that are refused.
+func (q *queue) add(id lane, k key) {
+	q.update(func() {
+		if q.push(id, k, false); q.inOutage() {
+			q.lanes.promote(q.lanes.room(id))
+		}
+	})
+}
+
+func (q *queue) inOutage() bool { return q.streak >= failuresInOutage }
 
 // push lets a job start. One that is no retry takes its place by age.
 func (q *queue) push(id lane, k key, retry bool) {
@@ -110,7 +123,7 @@ func (q *queue) push(id lane, k key, retry bool) {
 
 // startWorker reports whether there was a free worker, and something for it to do.
 func (q *queue) startWorker() bool {
-	outage, limit := q.streak >= failuresInOutage, q.perGroup
+	outage, limit := q.inOutage(), q.perGroup
 	if q.working == q.workers+q.spare || outage && q.probing {
 		return false
 	}
@@ -125,7 +138,6 @@ func (q *queue) startWorker() bool {
 		q.probing = true
 		time.AfterFunc(probeInterval, func() { q.update(func() { q.probing = false }) })
 	}
-	// A probe takes the newest job, in case this is no outage but a run of jobs that are refused.
 	var jobs []*job
 	for _, k := range room.take(q.batch, outage) {
 		j := &job{key: k}
@@ -157,7 +169,7 @@ func (q *queue) settle(id lane, j *job, err error) {
 			q.hurry(func(f *failure) bool { return f.refusals == 0 })
 		}
 	}
-	if j.progress || err == nil && q.streak >= failuresInOutage {
+	if j.progress || err == nil {
 		q.streak = 0
 	}
 	switch {
@@ -177,11 +189,11 @@ func (q *queue) backOff(id lane, j *job, err error) {
 	}
 	wait := min(firstBackoff<<min(f.count, 8), maxBackoff)
 	switch {
-	case errors.Is(err, errNotStored):
+	case errors.Is(err, errNotStored), errors.Is(err, ops.ErrLeased): // it only has to wait
 	case f.parked():
 		wait = parkedBackoff
 	default:
-		if q.streak++; f.progressSeen != q.progress {
+		if q.streak++; f.progressSeen != q.progress && !errors.Is(err, ErrBusy) {
 			f.refusals++
 		}
 		if f.parked() {

@@ -15,6 +15,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/delivery"
 	"github.com/threadroom/threadroom/internal/ops"
 )
 
@@ -87,6 +88,9 @@ func (h *webhook) post(ctx context.Context, event api.BusEvent) error {
 	}
 	defer func() { _ = response.Body.Close() }()
 	_, _ = io.CopyN(io.Discard, response.Body, 64<<10) // so that the connection can be used again
+	if response.StatusCode == http.StatusTooManyRequests || response.StatusCode == http.StatusServiceUnavailable {
+		return fmt.Errorf("%w: it answered %d", delivery.ErrBusy, response.StatusCode)
+	}
 	if response.StatusCode/100 != 2 {
 		return fmt.Errorf("the consumer answered %d", response.StatusCode)
 	}

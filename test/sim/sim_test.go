@@ -158,6 +158,7 @@ func (s *simulation) run(t *testing.T) {
 		}
 	}
 	s.clients.Wait()
+	synctest.Wait() // so that the jobs of the last request all begin in the storm
 	s.calm.Store(true)
 	s.setHazards(hazards{})
 	s.faulty.Set(s.fairWeather())
