@@ -49,6 +49,9 @@ func MemberOf(c *Channel, a api.Attachment) (Member, error) {
 // IsGroup reports whether the binding is for everyone on its channel.
 func (b *Binding) IsGroup() bool { return b.Participant == "" && b.ChannelType != TypeAI }
 
+// Person returns who the binding is for by today's address rules, which it may be older than.
+func (b *Binding) Person() Member { return Member{b.Channel, Address(b.ChannelType, b.Participant)} }
+
 // IsAddress reports whether the binding is for a mailbox or a phone.
 func (b *Binding) IsAddress() bool { return hasAddresses(b.ChannelType) }
 

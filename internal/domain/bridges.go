@@ -42,7 +42,7 @@ func Recipients(bridged []*Binding, message *Event, index int64) []api.Recipient
 	sender := Member{message.Channel, Address(message.ChannelType, message.Participant)}
 	recipients, counted := []api.Recipient{}, map[Member]bool{}
 	for _, b := range attached {
-		person := Member{b.Channel, Address(b.ChannelType, b.Participant)}
+		person := b.Person()
 		cameThrough := message.Inbound && b.Channel == message.Channel && (b.IsGroup() || b.Member == message.Member || person == sender)
 		outdated := person != b.Member && isAttached[person]
 		if !cameThrough && !outdated && !counted[person] && groups[b.Channel] == b.IsGroup() {

@@ -94,6 +94,7 @@ func (s *Service) Detach(ctx context.Context, sc Scope, channelID string, partic
 		if err != nil {
 			return nil, err
 		}
+		w.upgrade(head)
 		bindings := w.findBindings(sc.ref(), channelID, participantID)
 		if len(bindings) == 0 {
 			return nil, noBinding(channelID, participantID)

@@ -16,7 +16,7 @@ func (w *work) join(head *domain.Head, channel *domain.Channel, m *domain.Messag
 		w.PutRoute(head, sender)
 	case binding.IsAddress() && head.Company != domain.Shared:
 		for other := range w.BridgedBindings(head, head.Next) {
-			if other.IsAddress() && (other.Channel != sender.Channel || domain.Address(other.ChannelType, other.Participant) != sender.Participant) {
+			if other.IsAddress() && other.Person() != sender {
 				head.Company = domain.Shared
 				break
 			}

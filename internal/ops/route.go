@@ -29,34 +29,31 @@ func (s *Service) route(ctx context.Context, org string, m *domain.Message) (api
 		if sent, err := w.repeat(Scope{Org: org}, m, e.Key); sent.Duplicate || err != nil {
 			return sent, err
 		}
-		for _, owner := range w.routeOwners(org, channel, m, e.Member) {
+		owners := append([]domain.Member{e.Member}, domain.FormerMembers(channel, m.Sender)...)
+		if channel.AllowsGroups() {
+			owners = []domain.Member{group, e.Member}
+		}
+		var previous *domain.Head
+		for _, owner := range owners {
 			current, err := w.currentRoom(org, owner, m, e)
 			switch {
 			case err != nil:
 				return api.Sent{}, err
 			case current == nil:
 			case current.Takes(channel):
+				if owner != group { // it may be the route of a former address
+					w.PutRoute(current, e.Member)
+				}
 				w.join(current, channel, m, e.Member)
 				return w.post(scopeOf(current.Ref), current, m, e)
 			case owner == group:
 				return w.startRoom(org, channel, group, current, m, e)
-			default:
-				return w.startRoom(org, channel, e.Member, current, m, e)
+			case previous == nil:
+				previous = current
 			}
 		}
-		return w.startRoom(org, channel, e.Member, nil, m, e)
+		return w.startRoom(org, channel, e.Member, previous, m, e)
 	})
-}
-
-// routeOwners returns whose routes decide where a message goes, in order.
-func (w *work) routeOwners(org string, channel *domain.Channel, m *domain.Message, sender domain.Member) []domain.Member {
-	switch {
-	case channel.AllowsGroups():
-		return []domain.Member{{Channel: channel.ID}, sender}
-	case w.Route(org, sender) != nil:
-		return []domain.Member{sender}
-	}
-	return domain.FormerMembers(channel, m.Sender)
 }
 
 // currentRoom returns the room that owner's route leads to, or nil. The same

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"slices"
-	"time"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/domain"
@@ -18,7 +17,8 @@ func (w *work) upgrade(head *domain.Head) {
 	w.Check(store.HeadKey(head.Ref))
 	head.SpokeInPause = head.SpokeInPause || head.Status == api.Paused && w.spokeSincePause(head)
 
-	const mostAddresses = 25 // a larger room is not read to the end, and certainly is no private one
+	// The routes of this many fit one commit. A larger room counts as shared, which is the safe side.
+	const mostAddresses = 80
 	head.Company = domain.Private
 	var addresses []*domain.Binding
 	for binding := range w.BridgedBindings(head, head.Next) {
@@ -30,22 +30,38 @@ func (w *work) upgrade(head *domain.Head) {
 			addresses = append(addresses, binding)
 		}
 	}
+	if len(addresses) == 0 {
+		return
+	}
+	everyone, _, _ := w.Bindings(head.Ref, api.PageQuery{Limit: api.MaxPageLimit}) // which refuses only a bad query
 	for _, joiner := range addresses {
-		cameEarlier := func(other *domain.Binding) bool { return other != joiner && other.Since <= joiner.Since }
-		if slices.ContainsFunc(addresses, cameEarlier) && w.joinedByWriting(head, joiner) {
-			head.Company = domain.Shared
+		cameEarlier := func(other *domain.Binding) bool {
+			return other.ChannelType != domain.TypeAI && other.Person() != joiner.Person() && other.Since <= joiner.Since
+		}
+		hasCompany := slices.ContainsFunc(addresses, cameEarlier)
+		if (hasCompany || slices.ContainsFunc(everyone, cameEarlier)) && w.joinedByWriting(head, joiner) {
 			w.DeleteRoute(head, joiner.Member) // writing here once made it their current room
+			if hasCompany {
+				head.Company = domain.Shared
+			}
 		}
 	}
 }
 
-// joinedByWriting reports whether a binding came with a message of its member's.
+// joinedByWriting reports whether a binding was committed together with a message of its member's.
 func (w *work) joinedByWriting(head *domain.Head, binding *domain.Binding) bool {
 	// If the message resumed the room, it follows the event that says so.
 	for index := binding.Since; index < min(binding.Since+2, head.Next); index++ {
-		if e := w.EventAt(head.Ref, index); e != nil && e.Inbound && e.Member == binding.Member {
-			return e.At.Sub(binding.AttachedAt) < time.Second
+		e := w.EventAt(head.Ref, index)
+		if e == nil || !e.Inbound || e.Member != binding.Member {
+			continue
 		}
+		if e.At == binding.AttachedAt || index == 0 {
+			return e.At == binding.AttachedAt
+		}
+		// A handler whose clock was behind gave its message the time of the event before.
+		before := w.EventAt(head.Ref, index-1)
+		return before != nil && before.At == e.At
 	}
 	return false
 }

@@ -119,6 +119,55 @@ func TestAnOldRouteIntoAStrangersRoomIsDropped(t *testing.T) {
 	})
 }
 
+func TestAnOldRoomKeepsThoseWhoBelongAndNobodyElse(t *testing.T) {
+	const carl = "carl@example.com"
+	attach := func(r *rig, address string) {
+		ok(r.Attach(r.ctx, r.room, api.Attachment{ChannelID: "mail", ParticipantID: &address}))
+	}
+	write := func(r *rig, address string) {
+		ok(r.try(api.Message{ChannelID: "mail", SenderID: &address, Content: api.Text("hello")}))
+	}
+	for name, c := range map[string]struct {
+		before, after func(*rig)
+		stays         bool
+	}{
+		"he wrote into a web visitor's room": {before: func(r *rig) { r.say("ann", "hi", ""); write(r, carl) }},
+		"he wrote into the room of someone who has left since": {
+			before: func(r *rig) { write(r, "ann@example.com"); write(r, carl) },
+			after:  func(r *rig) { require.NoError(r.t, r.Detach(r.ctx, r.room, "mail", new("ann@example.com"))) },
+		},
+		"he was attached just before he wrote": {stays: true, before: func(r *rig) {
+			write(r, "ann@example.com")
+			attach(r, carl)
+			time.Sleep(time.Millisecond)
+			write(r, carl)
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			faulty(t, func(r *rig) {
+				r.channel("mail", api.ChannelSpec{Type: "email"})
+				c.before(r)
+				attach(r, carl) // for the route that writing once left
+				if r.rewrite(withoutRoutingFields); c.after != nil {
+					c.after(r)
+				}
+				require.Equal(t, !c.stays, r.route("mail", carl, "private", "").RoomCreated)
+			})
+		})
+	}
+}
+
+func TestAFormerAddressesOpenRoomComesBeforeANewOne(t *testing.T) {
+	withOldAddress(t, func(r *rig, first api.Sent) {
+		other := r.create("other", api.NewRoom{})
+		ok(r.Attach(r.ctx, other, api.Attachment{ChannelID: "chat", ParticipantID: new(newNumber)}))
+		ok(r.Close(r.ctx, other))
+		for range 2 {
+			require.Equal(t, first.Event.RoomID, r.route("chat", oldNumber, "again", "").Event.RoomID)
+		}
+	})
+}
+
 func TestAnOldPausedRoomGetsAnAnswerOnlyIfItAsked(t *testing.T) {
 	for _, asked := range []bool{true, false} {
 		t.Run(fmt.Sprint("asked=", asked), func(t *testing.T) {
