@@ -64,7 +64,11 @@ func Open(ctx context.Context, t table.Table, log *slog.Logger, consumers ...Con
 		d.hooks = append(d.hooks, newQueue(t, log, p))
 	}
 	for _, q := range d.queues() {
-		if err := q.eachStored(ctx, func(j *job) { q.add(j.lane(), j.key) }); err != nil {
+		err := q.eachStored(ctx, func(j *job) {
+			q.add(j.lane(), j.key)
+			d.lastKey.Store(max(d.lastKey.Load(), int64(j.key))) // the clock may have gone back since
+		})
+		if err != nil {
 			return nil, fmt.Errorf("read the queue %s: %w", q.name, err)
 		}
 	}

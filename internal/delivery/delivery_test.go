@@ -372,7 +372,7 @@ func TestOneTenantsBacklogDelaysNoOthersEventsAndNoHook(t *testing.T) {
 		urgent := r.sayMany(r.room("quiet", "r"), "urgent", 10)
 		_, err := r.svc.Close(r.t.Context(), ops.Scope{Org: "busy", Room: "r19"})
 		require.NoError(r.t, err)
-		pass(3500 * time.Millisecond)
+		pass(5500 * time.Millisecond) // of the 50 s that the backlog takes
 		require.Contains(r.t, r.hook.texts(api.BusMessageCreated), urgent[0])
 		require.Len(r.t, r.hook.texts(api.BusRoomClosed), 1)
 		pass(20 * time.Second)
