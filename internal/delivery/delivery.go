@@ -3,7 +3,7 @@
 //
 // A job is an item in the table, written in the same commit as the change that it
 // is for, and removed once it has succeeded. It holds keys, so a message is read
-// only when it is sent. Memory holds only the key of each job, of eight bytes.
+// only when it is sent. Memory holds no more of a waiting job than its own key.
 package delivery
 
 import (
