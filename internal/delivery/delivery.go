@@ -79,6 +79,14 @@ func (d *Delivery) queues() []*queue {
 	return slices.Concat([]*queue{d.relay, d.agents}, d.events, d.hooks)
 }
 
+// RemoveSingly gives each finished job a commit of its own. It must come before Start. It suits
+// DynamoDB, where a transaction costs double, and moto, which copies the table for each item in one.
+func (d *Delivery) RemoveSingly() {
+	for _, q := range d.queues() {
+		q.removals = 1
+	}
+}
+
 // Start begins work.
 func (d *Delivery) Start(operations Operations) {
 	d.ops = operations

@@ -46,6 +46,7 @@ type queue struct {
 	cancel   context.CancelFunc
 	stopped  sync.WaitGroup
 	flushNow chan struct{}
+	removals int // how many finished jobs share a commit
 
 	mu            sync.Mutex
 	changed       *sync.Cond
@@ -74,7 +75,7 @@ func (f *failure) parked() bool { return f.refusals >= refusalsToPark }
 
 func newQueue(t table.Table, log *slog.Logger, p policy) *queue {
 	q := &queue{
-		policy: p, table: t, log: log, flushNow: make(chan struct{}, 1), failed: map[key]*failure{},
+		policy: p, table: t, log: log, flushNow: make(chan struct{}, 1), removals: jobsPerCommit, failed: map[key]*failure{},
 		lanes: lanes{perRoom: p.perRoom, rooms: map[lane]*roomJobs{}, byGroup: map[lane]*group{}},
 	}
 	q.ctx, q.cancel = context.WithCancel(context.Background())

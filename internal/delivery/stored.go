@@ -127,7 +127,7 @@ func (q *queue) flush(ctx context.Context) error {
 	q.mu.Lock()
 	done := slices.Clone(q.done)
 	q.mu.Unlock()
-	for some := range slices.Chunk(done, jobsPerCommit) {
+	for some := range slices.Chunk(done, q.removals) {
 		var writes []table.Write
 		for _, k := range some {
 			writes = append(writes, table.Write{Op: table.Delete, Item: table.Item{Key: q.itemKey(k)}, IfRev: table.AnyRev})

@@ -108,6 +108,8 @@ func (s *Server) wire(ctx context.Context) (err error) {
 		if err := file.DrainOldStream(func(changes []table.Change) error { return s.delivery.Enqueue(ctx, changes) }); err != nil {
 			return fmt.Errorf("take over the deliveries that an earlier release left: %w", err)
 		}
+	} else {
+		s.delivery.RemoveSingly()
 	}
 	config := ops.Config{Table: s.delivery.Watch(s.engine), Bus: localBus{s}, Sockets: s.sockets, Models: s.cfg.Models, Now: s.now, Log: s.log}
 	if s.cfg.Wrap != nil {
