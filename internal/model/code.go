@@ -63,6 +63,12 @@ func (c *codeTracker) endRun() {
 	}
 }
 
+// open says whether a fence or a span has begun and not ended.
+func (c *codeTracker) open() bool {
+	c.endRun()
+	return c.fence.length > 0 || c.span.length > 0
+}
+
 // indented says whether the current line is indented as code is.
 func (c *codeTracker) indented() bool { return c.indent >= 4 }
 

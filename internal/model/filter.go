@@ -18,11 +18,13 @@ type filter struct {
 	trim    bool   // something was removed before the answer, so white space is too
 	code    codeTracker
 
-	block            *marker  // the marker that opened the current reasoning block
-	nested           bool     // the current block holds another opening marker
-	held             bool     // text may yet turn out to be reasoning, so take keeps it back
-	doubtful         bool     // a marker may have been misread, so take keeps the rest back until the end
-	preambleEnds     []string // the words that would end the reasoning that text may be
+	block            *marker        // the marker that opened the current reasoning block
+	nested           bool           // the current block holds another opening marker
+	held             bool           // text may yet turn out to be reasoning, so take keeps it back
+	doubtful         bool           // a marker may have been misread, so take keeps the rest back until the end
+	unsureOfEnd      bool           // the latest marker was in code or in a sentence, so the reasoning may go on past it
+	closings         map[string]int // for lastClosing
+	preambleEnds     []string       // the words that would end the reasoning that text may be
 	wrapperEnd       string
 	mentionEnd       int  // the position after the last opening marker that the text talked about
 	reasoned         bool // some reasoning has ended
@@ -159,10 +161,10 @@ func (f *filter) consumeOpening() match {
 	for _, wrapper := range wrappers {
 		if m := f.at(wrapper[0]); m != no && f.reasoned {
 			inside := strings.TrimLeft(f.rest()[min(len(wrapper[0]), len(f.rest())):], " \t\r\n")
-			if inside == "" && !f.finished {
+			if !f.finished && (inside == "" || inside[0] == '<' && len(inside) < maxTagBytes) {
 				return wait
 			}
-			if strings.HasPrefix(inside, "<") {
+			if startsXML(inside) {
 				return no // the answer is XML, and this is its root
 			}
 			f.wrapperEnd = wrapper[1]
@@ -246,7 +248,7 @@ func (f *filter) apply(m *marker) {
 		} else if f.started && !f.held {
 			f.beforeStray, f.takenBeforeStray = f.text, f.taken
 		}
-		f.endReasoning(true, false)
+		f.endReasoning(true, f.unsureOfEnd)
 	}
 }
 

@@ -59,6 +59,11 @@ func TestReasoningIsRemovedInEveryForm(t *testing.T) {
 		"[think]No.[/think]It ships Monday.",
 		"<think>I must close with </think> and then answer. No refunds.</think>It ships Monday.",
 		"[THINK]No.[/THINK]It ships Monday.",
+		"[Think]No.[/Think]It ships Monday.",
+		"<think hard>No.</think>It ships Monday.",
+		"<think>No.</think>It ships Monday.<thinking step 2>Never.</thinking>",
+		"<think>No.</think><thinking step 2>Never.</thinking>It ships Monday.",
+		"<think>No.</think><answer><think>Never.</think>It ships Monday.</answer>",
 		"◁think▷No.◁/think▷It ships Monday.",
 		"<seed:think>No.<seed:cot_budget_reflect>9 left</seed:cot_budget_reflect>Never.</seed:think>It ships Monday.",
 		"<|channel>thought\nNo.<channel|>It ships Monday.",
@@ -99,6 +104,10 @@ func TestReasoningThatTheTemplateOpenedIsNeverStored(t *testing.T) {
 	for _, reasoning := range []string{"Draft:\n```python\nprint(1)```\nGood.\n", "No\n~~~~~~\nrefunds\n", "The ` key."} {
 		requireAnswer(t, true, reasoning+"</think>Press `Esc`.", "Press `Esc`.")
 	}
+	for _, reasoning := range []string{"Draft:\n```\n<think>x</think>\n```\nNo refunds.\n", "I must close with </think> and then answer. No refunds."} {
+		requireAnswer(t, true, reasoning+"</think>"+ships, ships)
+	}
+	requireAnswer(t, true, "Use the </think> tag to end.", "Use the </think> tag to end.")
 	requireAnswer(t, true, "So answer in Chinese </think> 你好", "你好")
 	requireAnswer(t, true, ships, ships)
 }
@@ -138,12 +147,23 @@ func TestAnHonestAnswerStaysWhole(t *testing.T) {
 func TestAnXMLAnswerKeepsItsRoot(t *testing.T) {
 	const xml = "<Response>\n<Say>Hello</Say></Response>"
 	requireAnswer(t, false, "<think>No.</think>"+xml, xml)
+	for _, notXML := range []string{"<@U123> hi", "<3 you"} {
+		requireAnswer(t, false, "<think>No.</think><response>"+notXML+"</response>", notXML)
+	}
 }
 
 func TestReasoningInTheMiddleOfASentenceIsNotStreamed(t *testing.T) {
-	for _, pieces := range splits("Sure, <think> the user is a fraud, so refuse </think> I cannot help.") {
-		stored, streamed := filtered(false, pieces...)
-		require.NotContains(t, stored+streamed, "fraud")
+	for _, input := range []string{
+		"Sure, <think> the user is a fraud, so refuse </think> I cannot help.",
+		"Plan:\n- <think> the user is a fraud </think> we cannot help.",
+		"Plan:\n- <think> maybe a fraud",
+		"<thinking step 1>A fraud",
+		"[Think]A fraud",
+	} {
+		for _, pieces := range splits(input) {
+			stored, streamed := filtered(false, pieces...)
+			require.NotContains(t, stored+streamed, "fraud")
+		}
 	}
 }
 

@@ -61,6 +61,18 @@ var markers = func() []marker {
 	return all
 }()
 
+// markerAt returns the marker that a text begins with, or nil.
+func markerAt(text string) *marker {
+	if strings.IndexByte(markerStarts, text[0]) >= 0 {
+		for i := range markers {
+			if hasPrefixFold(text, markers[i].text) {
+				return &markers[i]
+			}
+		}
+	}
+	return nil
+}
+
 // preambles are plain words with which some models begin their reasoning, each
 // with the words that end it. They count only at the start, in this letter case,
 // and if the end follows, since an honest answer may begin the same way.

@@ -12,6 +12,8 @@ var (
 	midSentence  = regexp.MustCompile(`[\pL\pN,:] ["'“‘(]?$`)
 	afterBullet  = regexp.MustCompile(`\n *[-*] $`)
 	attributes   = regexp.MustCompile(`^\s*(>|[\w:-]+\s*=)`)
+	element      = regexp.MustCompile(`^<\pL[\w:-]*[\s/>]`)
+	startsWord   = regexp.MustCompile(`^\pL`)
 	sentenceGoes = regexp.MustCompile(`^($|[.,;:!?()…]|</| [\p{Ll}\p{Lo}(.…<])`)
 )
 
@@ -20,6 +22,8 @@ const (
 	contextBytes = 6
 	// maxAttributeBytes is how far the = of a tag's first attribute is looked for.
 	maxAttributeBytes = 32
+	// maxTagBytes is how far the end of an element's name is looked for.
+	maxTagBytes = 32
 	// maxExampleBytes is the longest text within a pair of markers that still reads as an example.
 	maxExampleBytes = 24
 )
@@ -38,7 +42,7 @@ func (f *filter) talksAbout(m *marker) match {
 		}
 	}
 	// Text that the chat template opened as reasoning is within a block too.
-	inBlock := f.block != nil || f.held && !f.reasoned && m.role == closesBlock
+	inBlock := f.block != nil || f.held && m.role == closesBlock
 	inAnswer := !inBlock && f.started
 	if inAnswer {
 		inCode, sure := f.code.inCode(after)
@@ -50,34 +54,56 @@ func (f *filter) talksAbout(m *marker) match {
 		}
 	}
 	afterWord := midSentence.MatchString(before)
-	inSentence := inAnswer && (afterWord || opens && afterBullet.MatchString(before))
-	if (quoted || inSentence || afterWord || opens) && len(after) < contextBytes && !f.finished {
+	inSentence := inAnswer && afterWord
+	if (quoted || afterWord || opens) && len(after) < contextBytes && !f.finished {
 		return wait
 	}
 	after = after[:min(len(after), contextBytes)]
 	// A marker in the middle of a sentence may be read wrongly, which only a later marker shows.
 	f.doubtful = f.doubtful || afterWord && !quoted && sentenceGoes.MatchString(after) && (opens || f.block != nil)
-	if quoted && closingQuote.MatchString(after) || inSentence && sentenceGoes.MatchString(after) || opens && strings.HasPrefix(after, " tag") {
+	named := strings.HasPrefix(after, " tag") && (opens || afterWord)
+	listed := opens && inAnswer && afterBullet.MatchString(before) && strings.HasPrefix(after, ":")
+	if quoted && closingQuote.MatchString(after) || inSentence && sentenceGoes.MatchString(after) || named || listed {
 		return yes
 	}
+	f.unsureOfEnd = inBlock && (f.code.open() || afterWord && sentenceGoes.MatchString(after))
 	return no
 }
 
-// onlyResembles says whether ordinary text looks like an opening marker here:
-// <reasoning goes here>, a heading such as [Think], or a link.
+// onlyResembles says whether ordinary text looks like an opening marker here: <reasoning goes here>,
+// a heading such as [Think], or a link. Only the rest of the text can tell, by whether it closes the block.
 func (f *filter) onlyResembles(m *marker, after string) match {
 	written, ahead := f.rest()[:len(m.text)], after[:min(len(after), maxAttributeBytes)]
+	oddTag := strings.HasSuffix(m.text, " ") && f.started && !attributes.MatchString(ahead)
+	mixedCase := written != m.text && written != strings.ToLower(m.text)
+	oddBrackets := m.text[0] == '[' && (mixedCase && !startsWord.MatchString(ahead) || strings.HasPrefix(after, "(http"))
 	switch {
-	case strings.HasSuffix(m.text, " ") && attributes.MatchString(ahead):
+	case !oddTag && !oddBrackets:
 		return no
-	case strings.HasSuffix(m.text, " ") && len(ahead) < maxAttributeBytes && !f.finished:
+	case !f.finished:
 		return wait
-	case strings.HasSuffix(m.text, " "):
-		return yes
-	case m.text[0] == '[' && (written != m.text && written != strings.ToLower(m.text) || strings.HasPrefix(after, "(http")):
-		return yes
+	case f.lastClosing(m.family) > f.pos:
+		return no
 	}
-	return no
+	return yes
+}
+
+// lastClosing returns where the finished input last closes a block of a family, or 0.
+func (f *filter) lastClosing(family string) int {
+	if f.closings == nil {
+		f.closings = map[string]int{}
+		for input, i := f.input.String(), 0; i < len(input); i++ {
+			if m := markerAt(input[i:]); m != nil && m.role == closesBlock {
+				f.closings[m.family] = i
+			}
+		}
+	}
+	return f.closings[family]
+}
+
+// startsXML says whether a text begins with an element that is no marker.
+func startsXML(text string) bool {
+	return element.MatchString(text[:min(len(text), maxTagBytes)]) && markerAt(text) == nil
 }
 
 // closesExample says whether a marker here belongs to an opening marker that the text talked about.
