@@ -281,6 +281,21 @@ func TestManyRefusedRoomsKeepNoSoundRoomWaiting(t *testing.T) {
 	})
 }
 
+func TestARefusedTenantThatKeepsWritingStarvesNobody(t *testing.T) {
+	withRig(t, func(r *rig) {
+		sound, refused := r.room("acme", "r"), r.room("refused", "r")
+		r.hook.refuses(func(e ops.BusEntry) bool { return e.OrganizationID == "refused" })
+		for i := range 45 {
+			if i == 30 {
+				r.say(sound, "hello")
+			}
+			r.say(refused, "again")
+			pass(70 * time.Millisecond)
+		}
+		require.Equal(r.t, []string{"hello"}, r.hook.texts(api.BusMessageCreated))
+	})
+}
+
 func TestAConsumerThatLimitsItsRateGetsNothingParked(t *testing.T) {
 	withRig(t, func(r *rig) {
 		var next time.Time

@@ -59,6 +59,8 @@ type queue struct {
 	progress      int64 // the tries that got something through
 	streak        int   // failures in a row
 	probing       bool  // a probeInterval is running
+	probes        int
+	newest        lane // of the job that was added last
 }
 
 // failure is what is known of a job that has failed.
@@ -98,12 +100,11 @@ func (q *queue) update(change func()) {
 	q.changed.Broadcast()
 }
 
-// add takes a new job. In an outage it is the next probe, in case that is only a run of jobs that are refused.
+// add takes a new job.
 func (q *queue) add(id lane, k key) {
 	q.update(func() {
-		if q.push(id, k, false); q.inOutage() {
-			q.lanes.promote(q.lanes.room(id))
-		}
+		q.push(id, k, false)
+		q.newest = id
 	})
 }
 
@@ -131,12 +132,17 @@ func (q *queue) startWorker() bool {
 	if q.working >= q.workers {
 		limit = 1
 	}
+	// Every other probe is of the newest job, in case this is no outage but a run of jobs that are refused.
+	// The rest keep to the turns, so that a refused room cannot take them all by writing often.
+	if newest := q.lanes.rooms[q.newest]; outage && q.probes%2 == 0 && newest != nil {
+		q.lanes.promote(newest)
+	}
 	room := q.lanes.next(limit)
 	if room == nil {
 		return false
 	}
 	if outage {
-		q.probing = true
+		q.probing, q.probes = true, q.probes+1
 		time.AfterFunc(probeInterval, func() { q.update(func() { q.probing = false }) })
 	}
 	var jobs []*job
