@@ -94,6 +94,7 @@ func (s *Service) Detach(ctx context.Context, sc Scope, channelID string, partic
 		if err != nil {
 			return nil, err
 		}
+		upgrading := head.Company == 0 // which can fill the commit
 		w.upgrade(head)
 		bindings := w.findBindings(sc.ref(), channelID, participantID)
 		if len(bindings) == 0 {
@@ -107,7 +108,7 @@ func (s *Service) Detach(ctx context.Context, sc Scope, channelID string, partic
 			}
 		}
 		w.PutHead(head)
-		if len(withSockets) > 0 {
+		if len(withSockets) > 0 && !upgrading {
 			w.Unseat(withSockets[0])
 		}
 		return withSockets, nil

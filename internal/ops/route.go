@@ -48,6 +48,8 @@ func (s *Service) route(ctx context.Context, org string, m *domain.Message) (api
 				return w.post(scopeOf(current.Ref), current, m, e)
 			case owner == group:
 				return w.startRoom(org, channel, group, current, m, e)
+			case current.Open(): // only a room that has ended gives way to that of a former address
+				return w.startRoom(org, channel, e.Member, current, m, e)
 			case previous == nil:
 				previous = current
 			}

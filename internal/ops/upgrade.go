@@ -56,11 +56,11 @@ func (w *work) joinedByWriting(head *domain.Head, binding *domain.Binding) bool 
 		if e == nil || !e.Inbound || e.Member != binding.Member {
 			continue
 		}
-		if e.At == binding.AttachedAt || index == 0 {
+		if e.At == binding.AttachedAt || binding.Since == 0 {
 			return e.At == binding.AttachedAt
 		}
 		// A handler whose clock was behind gave its message the time of the event before.
-		before := w.EventAt(head.Ref, index-1)
+		before := w.EventAt(head.Ref, binding.Since-1)
 		return before != nil && before.At == e.At
 	}
 	return false

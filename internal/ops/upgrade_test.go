@@ -2,6 +2,7 @@ package ops_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -136,6 +137,15 @@ func TestAnOldRoomKeepsThoseWhoBelongAndNobodyElse(t *testing.T) {
 			before: func(r *rig) { write(r, "ann@example.com"); write(r, carl) },
 			after:  func(r *rig) { require.NoError(r.t, r.Detach(r.ctx, r.room, "mail", new("ann@example.com"))) },
 		},
+		"he was attached while the room was paused": {stays: true, before: func(r *rig) {
+			write(r, "ann@example.com")
+			ok(r.SetTimers(r.ctx, r.room, api.Timers{InactiveAfterSeconds: api.Seconds(1), ResumeOnMessage: true}))
+			time.Sleep(2 * time.Second)
+			r.sweep()
+			attach(r, carl)
+			time.Sleep(time.Hour)
+			write(r, carl)
+		}},
 		"he was attached just before he wrote": {stays: true, before: func(r *rig) {
 			write(r, "ann@example.com")
 			attach(r, carl)
@@ -165,6 +175,42 @@ func TestAFormerAddressesOpenRoomComesBeforeANewOne(t *testing.T) {
 		for range 2 {
 			require.Equal(t, first.Event.RoomID, r.route("chat", oldNumber, "again", "").Event.RoomID)
 		}
+	})
+}
+
+func TestAPausedCurrentRoomDoesNotGiveWayToAFormerAddresses(t *testing.T) {
+	withOldAddress(t, func(r *rig, _ api.Sent) {
+		other := r.create("other", api.NewRoom{})
+		ok(r.Attach(r.ctx, other, api.Attachment{ChannelID: "chat", ParticipantID: new(newNumber)}))
+		ok(r.SetTimers(r.ctx, other, api.Timers{InactiveAfterSeconds: api.Seconds(1)}))
+		time.Sleep(2 * time.Second)
+		r.sweep()
+		sent := r.route("chat", oldNumber, "again", "")
+		require.True(r.t, sent.RoomCreated)
+		require.Len(r.t, sent.Warnings, 1)
+		require.Equal(r.t, api.WarnPreviousRoomPaused, sent.Warnings[0].Code)
+	})
+}
+
+// crowdOldRoom gives the room as many routes to drop as an upgrade looks at.
+func crowdOldRoom(r *rig) {
+	r.channel("mail", api.ChannelSpec{Type: "email"})
+	for i := range 80 {
+		address := fmt.Sprintf("p%d@example.com", i)
+		ok(r.try(api.Message{ChannelID: "mail", SenderID: &address, Content: api.Text("hello")}))
+		ok(r.Attach(r.ctx, r.room, api.Attachment{ChannelID: "mail", ParticipantID: &address}))
+	}
+	r.rewrite(withoutRoutingFields)
+}
+
+func TestADetachWithManySocketsFitsBesideAnUpgrade(t *testing.T) {
+	faulty(t, func(r *rig) {
+		for i := range 20 {
+			ticket := ok(r.IssueTicket(r.ctx, r.room, api.TicketRequest{ChannelID: "web", ParticipantID: "eve"}, ""))
+			require.NoError(t, r.Connect(r.ctx, strings.TrimPrefix(ticket.URL, "?ticket="), fmt.Sprint("c", i)))
+		}
+		crowdOldRoom(r)
+		require.NoError(t, r.Detach(r.ctx, r.room, "web", new("eve")))
 	})
 }
 
