@@ -24,7 +24,7 @@ func isPhone(channelType string) bool {
 }
 
 // hasAddresses reports whether a type of channel reaches mailboxes or phones.
-func hasAddresses(channelType string) bool { return channelType == typeEmail || isPhone(channelType) }
+func hasAddresses(channelType string) bool { return addressKindOf(channelType) != nil }
 
 // SupportsThreading reports whether a type of channel can show threads.
 func SupportsThreading(channelType string) bool {

@@ -40,20 +40,20 @@ func (f *Failure) Error() string {
 // Refused describes an HTTP error. The provider's message is searched for a cause, and not kept.
 func Refused(resp *http.Response, code, message string) *Failure {
 	status := resp.StatusCode
-	cause := causeOf(status, code+" "+message)
-	return &Failure{
-		Reason:     fmt.Sprintf("the provider answered %d %s%s", status, http.StatusText(status), label(code)),
-		Cause:      cause,
-		Transient:  cause == "" && transient(status),
-		RetryAfter: retryAfter(resp.Header),
-	}
+	failure := providerFailure(fmt.Sprintf("the provider answered %d %s", status, http.StatusText(status)), status, code, message)
+	failure.RetryAfter = retryAfter(resp.Header)
+	return failure
 }
 
 // Aborted describes an error that came inside a successful response. status is
 // the HTTP status that the error stands for.
 func Aborted(status int, code, message string) *Failure {
+	return providerFailure("the provider broke off the answer", status, code, message)
+}
+
+func providerFailure(reason string, status int, code, message string) *Failure {
 	cause := causeOf(status, code+" "+message)
-	return &Failure{Reason: "the provider broke off the answer" + label(code), Cause: cause, Transient: cause == "" && transient(status)}
+	return &Failure{Reason: reason + label(code), Cause: cause, Transient: cause == "" && transient(status)}
 }
 
 // Withheld describes an answer whose stop reason forbids its use.

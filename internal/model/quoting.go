@@ -54,19 +54,19 @@ func (f *filter) talksAbout(m *marker) match {
 		}
 	}
 	afterWord := midSentence.MatchString(before)
-	inSentence := inAnswer && afterWord
 	if (quoted || afterWord || opens) && len(after) < contextBytes && !f.finished {
 		return wait
 	}
 	after = after[:min(len(after), contextBytes)]
+	inSentence := afterWord && sentenceGoes.MatchString(after)
 	// A marker in the middle of a sentence may be read wrongly, which only a later marker shows.
-	f.doubtful = f.doubtful || afterWord && !quoted && sentenceGoes.MatchString(after) && (opens || f.block != nil)
+	f.doubtful = f.doubtful || inSentence && !quoted && (opens || f.block != nil)
 	named := strings.HasPrefix(after, " tag") && (opens || afterWord)
 	listed := opens && inAnswer && afterBullet.MatchString(before) && strings.HasPrefix(after, ":")
-	if quoted && closingQuote.MatchString(after) || inSentence && sentenceGoes.MatchString(after) || named || listed {
+	if quoted && closingQuote.MatchString(after) || inAnswer && inSentence || named || listed {
 		return yes
 	}
-	f.unsureOfEnd = inBlock && (f.code.open() || afterWord && sentenceGoes.MatchString(after))
+	f.unsureOfEnd = inBlock && (f.code.open() || inSentence)
 	return no
 }
 

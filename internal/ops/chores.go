@@ -88,7 +88,7 @@ func (sw *sweep) erase(ctx context.Context, ref domain.Ref) {
 		if sw.failed(ctx, ref, err) {
 			return
 		}
-		sw.count(func(r *SweepReport) { r.Erased, sw.done = r.Erased+len(step.hooks), sw.done+len(step.hooks) })
+		sw.count(func(r *SweepReport) { r.Erased += len(step.hooks) })
 		sw.queue(step.hooks)
 		more = step.more
 	}

@@ -57,7 +57,7 @@ type sweep struct {
 	mu     sync.Mutex
 	report SweepReport
 	err    error
-	done   int // chores that need no further sweep
+	done   int // finished chores that the report does not count
 	// deferred names the hooks that found the outbox full. The table has them.
 	deferred []string
 }
@@ -115,7 +115,7 @@ func (sw *sweep) failed(ctx context.Context, ref domain.Ref, err error) bool {
 func (sw *sweep) choresDone() int {
 	sw.mu.Lock()
 	defer sw.mu.Unlock()
-	return sw.done
+	return sw.report.Hooks + sw.report.Erased + sw.done
 }
 
 // hasTime reports whether a part of the sweep that began at a time may take up more work.
@@ -149,10 +149,7 @@ func (sw *sweep) publish(ctx context.Context) {
 			}
 		}
 		left := sw.publishHooks(ctx, hooks)
-		sw.count(func(r *SweepReport) {
-			r.Hooks, r.Unpublished = r.Hooks+len(hooks)-left, r.Unpublished+left
-			sw.done += len(hooks) - left
-		})
+		sw.count(func(r *SweepReport) { r.Hooks, r.Unpublished = r.Hooks+len(hooks)-left, r.Unpublished+left })
 	}
 }
 

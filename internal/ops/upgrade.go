@@ -35,8 +35,9 @@ func (w *work) upgrade(head *domain.Head) {
 	}
 	everyone, _, _ := w.Bindings(head.Ref, api.PageQuery{Limit: api.MaxPageLimit}) // which refuses only a bad query
 	for _, joiner := range addresses {
+		person := joiner.Person()
 		cameEarlier := func(other *domain.Binding) bool {
-			return other.ChannelType != domain.TypeAI && other.Person() != joiner.Person() && other.Since <= joiner.Since
+			return other.ChannelType != domain.TypeAI && other.Since <= joiner.Since && other.Person() != person
 		}
 		hasCompany := slices.ContainsFunc(addresses, cameEarlier)
 		if (hasCompany || slices.ContainsFunc(everyone, cameEarlier)) && w.joinedByWriting(head, joiner) {

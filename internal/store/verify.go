@@ -98,12 +98,12 @@ func (tx *Tx) verifyAlone(key Key) []Finding {
 				return misplaced(item, &table.Item{Listings: channelEntry(org, id)})
 			}
 		case pkHook:
-			if tx.Hook(key) != nil && item.Due == (table.IndexKey{}) {
-				return misplaced(item, &table.Item{Due: choreQueue.entry(key, 1)})
+			if tx.Hook(key) != nil {
+				return unlistedChore(item)
 			}
 		case pkDeferred:
-			if tx.Deferred(key) != nil && item.Due == (table.IndexKey{}) {
-				return misplaced(item, &table.Item{Due: choreQueue.entry(key, 1)})
+			if tx.Deferred(key) != nil {
+				return unlistedChore(item)
 			}
 		case pkWrites:
 			decode[domain.Quota](tx, item)
@@ -197,4 +197,12 @@ func (tx *Tx) unchanged(seen *table.Item) bool {
 	}
 	tx.Check(seen.Key)
 	return true
+}
+
+// unlistedChore finds a chore that the due index lacks, and that no sweep would therefore do.
+func unlistedChore(item *table.Item) []Finding {
+	if item.Due != (table.IndexKey{}) {
+		return nil
+	}
+	return misplaced(item, &table.Item{Due: choreQueue.entry(item.Key, 1)})
 }
