@@ -27,7 +27,7 @@ linters:
         table:
           files: ["**/internal/table/**", "!$test"]
           list-mode: lax
-          allow: [github.com/threadroom/threadroom/internal/table, github.com/threadroom/threadroom/internal/plainbody]
+          allow: [github.com/threadroom/threadroom/internal/table, github.com/threadroom/threadroom/internal/awssdk]
           deny:
             - {pkg: github.com/threadroom/threadroom, desc: an engine knows nothing of rooms}
         store:

@@ -13,7 +13,7 @@ import (
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/client"
-	"github.com/threadroom/threadroom/internal/httpapi"
+	"github.com/threadroom/threadroom/internal/edge/httpapi"
 	"github.com/threadroom/threadroom/internal/testkit"
 )
 

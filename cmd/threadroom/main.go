@@ -7,7 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/threadroom/threadroom/internal/cli"
+	"github.com/threadroom/threadroom/internal/host/cli"
 )
 
 func main() {

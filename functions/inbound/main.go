@@ -1,6 +1,6 @@
 // The inbound function serves every write of the HTTP API.
 package main
 
-import "github.com/threadroom/threadroom/internal/function"
+import "github.com/threadroom/threadroom/internal/host/lambda"
 
-func main() { function.Start(function.Inbound) }
+func main() { lambda.Start(lambda.Inbound) }

@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/threadroom/threadroom/internal/function"
-	"github.com/threadroom/threadroom/internal/function/respond"
+	"github.com/threadroom/threadroom/internal/host/lambda"
+	"github.com/threadroom/threadroom/internal/host/lambda/respond"
 )
 
-func main() { function.Start(respond.Handler) }
+func main() { lambda.Start(respond.Handler) }

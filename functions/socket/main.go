@@ -1,6 +1,6 @@
 // The socket function serves the WebSocket API.
 package main
 
-import "github.com/threadroom/threadroom/internal/function"
+import "github.com/threadroom/threadroom/internal/host/lambda"
 
-func main() { function.Start(function.Socket) }
+func main() { lambda.Start(lambda.Socket) }

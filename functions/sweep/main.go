@@ -1,6 +1,6 @@
 // The sweep function runs each minute, and does what is due.
 package main
 
-import "github.com/threadroom/threadroom/internal/function"
+import "github.com/threadroom/threadroom/internal/host/lambda"
 
-func main() { function.Start(function.Sweep) }
+func main() { lambda.Start(lambda.Sweep) }

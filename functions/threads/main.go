@@ -1,6 +1,6 @@
 // The threads function serves every read of the HTTP API.
 package main
 
-import "github.com/threadroom/threadroom/internal/function"
+import "github.com/threadroom/threadroom/internal/host/lambda"
 
-func main() { function.Start(function.Threads) }
+func main() { lambda.Start(lambda.Threads) }

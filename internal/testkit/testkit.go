@@ -18,7 +18,7 @@ import (
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/client"
-	"github.com/threadroom/threadroom/internal/local"
+	"github.com/threadroom/threadroom/internal/host/local"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/tabletest"

@@ -20,7 +20,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/stretchr/testify/require"
 
-	ft "github.com/threadroom/threadroom/internal/function/functiontest"
+	ft "github.com/threadroom/threadroom/internal/host/lambda/lambdatest"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
-	ft "github.com/threadroom/threadroom/internal/function/functiontest"
-	"github.com/threadroom/threadroom/internal/model/modeltest"
+	"github.com/threadroom/threadroom/internal/agent/model/modeltest"
+	ft "github.com/threadroom/threadroom/internal/host/lambda/lambdatest"
 )
 
 const messageRule = `{"source": ["threadroom"], "detail-type": ["message.created"]}`

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
-	ft "github.com/threadroom/threadroom/internal/function/functiontest"
-	"github.com/threadroom/threadroom/internal/replay"
+	"github.com/threadroom/threadroom/internal/host/cli/replay"
+	ft "github.com/threadroom/threadroom/internal/host/lambda/lambdatest"
 )
 
 // lambda plays Lambda's API, which moto runs only with Docker.

@@ -17,7 +17,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/threadroom/threadroom/api"
-	ft "github.com/threadroom/threadroom/internal/function/functiontest"
+	ft "github.com/threadroom/threadroom/internal/host/lambda/lambdatest"
 )
 
 func TestEveryRuleInTheManualMatchesSomeEventsAndNotOthers(t *testing.T) {

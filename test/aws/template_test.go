@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	ft "github.com/threadroom/threadroom/internal/function/functiontest"
+	ft "github.com/threadroom/threadroom/internal/host/lambda/lambdatest"
 )
 
 // cfn-lint applies the SAM transform first, as `sam validate --lint` does.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
-	ft "github.com/threadroom/threadroom/internal/function/functiontest"
+	ft "github.com/threadroom/threadroom/internal/host/lambda/lambdatest"
 )
 
 const longIdle = `{"closed_after_seconds": 60, "last_activity_at": "2020-01-01T00:00:00Z"}`

@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/threadroom/threadroom/internal/httpapi"
+	"github.com/threadroom/threadroom/internal/edge/httpapi"
 )
 
 const mainRoom = "/v1/rooms/main"

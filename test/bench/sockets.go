@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/threadroom/threadroom/internal/local"
+	"github.com/threadroom/threadroom/internal/host/local"
 	"github.com/threadroom/threadroom/internal/table"
 )
 

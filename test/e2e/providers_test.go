@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/model"
-	"github.com/threadroom/threadroom/internal/model/bedrock"
-	"github.com/threadroom/threadroom/internal/model/modeltest"
-	"github.com/threadroom/threadroom/internal/model/openai"
+	"github.com/threadroom/threadroom/internal/agent/bedrock"
+	"github.com/threadroom/threadroom/internal/agent/model"
+	"github.com/threadroom/threadroom/internal/agent/model/modeltest"
+	"github.com/threadroom/threadroom/internal/agent/openai"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/testkit"
 )

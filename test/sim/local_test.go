@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/delivery"
+	"github.com/threadroom/threadroom/internal/host/local/delivery"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
 )

@@ -35,7 +35,7 @@ var bugs = []bug{
 	{"a timeout replaces an outcome", "ops/followup.go", "!assignment.Settled() {", "assignment.Answer.IsZero() || o.agent == \"desk\" {"},
 	{"a lost request is never repeated", "ops/followup.go", "step.requests, waiting = append(step.requests, request), true", "_ = request"},
 	{"a detach leaves its sockets", "store/live.go", "if !get[domain.Binding](tx, bindingKey).Admits(c.Seat) {", "if false {"},
-	{"a queue drops what its consumer refused", "delivery/job.go", "failure = err", "_ = err"},
+	{"a queue drops what its consumer refused", "host/local/delivery/job.go", "failure = err", "_ = err"},
 	{"erasure forgets the keys", "store/erase.go", `e != nil && e.Key != ""`, "e == nil"},
 }
 

@@ -10,7 +10,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/threadroom/threadroom/internal/local"
+	"github.com/threadroom/threadroom/internal/host/local"
 	"github.com/threadroom/threadroom/internal/ops"
 )
 

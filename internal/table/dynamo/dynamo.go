@@ -13,7 +13,7 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
-	"github.com/threadroom/threadroom/internal/plainbody"
+	"github.com/threadroom/threadroom/internal/awssdk"
 )
 
 const (
@@ -41,7 +41,7 @@ func New(cfg aws.Config, name string) *Table {
 				t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConnections, idleConnections
 			})
 		}
-		o.HTTPClient = plainbody.Client{Next: o.HTTPClient}
+		o.HTTPClient = awssdk.PlainBodyClient{Next: o.HTTPClient}
 	})
 	return &Table{client: client, name: name}
 }

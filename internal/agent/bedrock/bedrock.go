@@ -1,0 +1,194 @@
+// Package bedrock answers through Amazon Bedrock's Converse and ConverseStream.
+package bedrock
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime"
+	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime/types"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/threadroom/threadroom/internal/agent/model"
+	"github.com/threadroom/threadroom/internal/awssdk"
+	"github.com/threadroom/threadroom/internal/ops"
+)
+
+// defaultMaxTokens is sent for an agent that sets no limit. Without one, Bedrock
+// reserves the model's maximum from the account's quota of tokens a minute.
+const defaultMaxTokens = 4096
+
+// Model is an [ops.Model].
+type Model struct {
+	model.Runner
+	options bedrockruntime.Options
+}
+
+// New returns a Model that calls Bedrock in the region of cfg.
+func New(cfg aws.Config) *Model {
+	client := bedrockruntime.NewFromConfig(cfg, func(o *bedrockruntime.Options) {
+		// The Runner retries instead, since it also sees a throttle that comes inside a stream.
+		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+		o.HTTPClient = awssdk.PlainBodyClient{Next: o.HTTPClient}
+	})
+	return &Model{Runner: model.Runner{Timing: model.DefaultTiming()}, options: client.Options()}
+}
+
+// Answer implements [ops.Model].
+func (m *Model) Answer(ctx context.Context, prompt ops.Prompt, emit func(piece string)) (string, error) {
+	converse := whole
+	if prompt.Stream {
+		converse = stream
+	}
+	maxTokens := cmp.Or(prompt.MaxTokens, defaultMaxTokens)
+	text, err := m.Run(ctx, prompt, emit, func(ctx context.Context, messages []model.Message, to *model.Receiver) error {
+		client := m.client(to)
+		err := converse(ctx, client, input(prompt, messages, maxTokens), to)
+		if failure, ok := errors.AsType[*model.Failure](err); ok && failure.Cause == model.MaxTokensTooHigh && prompt.MaxTokens == 0 {
+			maxTokens = 0 // the model's own maximum is below our default
+			err = converse(ctx, client, input(prompt, messages, maxTokens), to)
+		}
+		return err
+	})
+	if err != nil {
+		return "", fmt.Errorf("bedrock: %w", err)
+	}
+	return text, nil
+}
+
+// client returns a client for one attempt. Attempts cannot share one: it has a
+// single decoder for all its streams, and does not lock it.
+func (m *Model) client(to *model.Receiver) *bedrockruntime.Client {
+	return bedrockruntime.New(m.options, func(o *bedrockruntime.Options) {
+		o.HTTPClient = smithyhttp.ClientDoFunc(func(req *http.Request) (*http.Response, error) {
+			return to.Limit(m.options.HTTPClient.Do(req))
+		})
+	})
+}
+
+func input(prompt ops.Prompt, messages []model.Message, maxTokens int) *bedrockruntime.ConverseInput {
+	in := &bedrockruntime.ConverseInput{ModelId: &prompt.Model}
+	if strings.TrimSpace(prompt.System) != "" {
+		in.System = []types.SystemContentBlock{&types.SystemContentBlockMemberText{Value: prompt.System}}
+	}
+	if maxTokens > 0 {
+		in.InferenceConfig = &types.InferenceConfiguration{MaxTokens: new(int32(min(maxTokens, math.MaxInt32)))}
+	}
+	for _, message := range messages {
+		role := types.ConversationRoleUser
+		if message.Own {
+			role = types.ConversationRoleAssistant
+		}
+		content := []types.ContentBlock{&types.ContentBlockMemberText{Value: message.Text}}
+		in.Messages = append(in.Messages, types.Message{Role: role, Content: content})
+	}
+	return in
+}
+
+func whole(ctx context.Context, client *bedrockruntime.Client, in *bedrockruntime.ConverseInput, to *model.Receiver) error {
+	out, err := client.Converse(ctx, in)
+	if err != nil {
+		return requestFailure(err)
+	}
+	if message, ok := out.Output.(*types.ConverseOutputMemberMessage); ok {
+		for _, block := range message.Value.Content {
+			switch block := block.(type) {
+			case *types.ContentBlockMemberText:
+				to.Text(block.Value)
+			case *types.ContentBlockMemberReasoningContent:
+				if reasoning, ok := block.Value.(*types.ReasoningContentBlockMemberReasoningText); ok {
+					to.Reasoning(len(aws.ToString(reasoning.Value.Text)))
+				}
+			}
+		}
+	}
+	return stopped(out.StopReason, to)
+}
+
+func stream(ctx context.Context, client *bedrockruntime.Client, in *bedrockruntime.ConverseInput, to *model.Receiver) error {
+	out, err := client.ConverseStream(ctx, &bedrockruntime.ConverseStreamInput{
+		ModelId: in.ModelId, System: in.System, Messages: in.Messages, InferenceConfig: in.InferenceConfig,
+	})
+	if err != nil {
+		return requestFailure(err)
+	}
+	stream := out.GetStream()
+	defer stream.Close()
+	for event := range stream.Events() {
+		switch event := event.(type) {
+		case *types.ConverseStreamOutputMemberContentBlockDelta:
+			receiveDelta(event.Value.Delta, to)
+		case *types.ConverseStreamOutputMemberMessageStop:
+			return stopped(event.Value.StopReason, to)
+		}
+	}
+	if exception, ok := errors.AsType[smithy.APIError](stream.Err()); ok {
+		return streamFailure(exception)
+	}
+	return model.ErrCut
+}
+
+func receiveDelta(delta types.ContentBlockDelta, to *model.Receiver) {
+	text := ""
+	switch delta := delta.(type) {
+	case *types.ContentBlockDeltaMemberText:
+		text = delta.Value
+	case *types.ContentBlockDeltaMemberReasoningContent:
+		if reasoning, ok := delta.Value.(*types.ReasoningContentBlockDeltaMemberText); ok {
+			to.Reasoning(len(reasoning.Value))
+		}
+	}
+	to.Text(text)
+}
+
+// stopped accepts an answer that a length limit ended, and a guardrail's own message.
+func stopped(reason types.StopReason, to *model.Receiver) error {
+	switch reason {
+	case "":
+		return model.ErrCut
+	case types.StopReasonContentFiltered, types.StopReasonMalformedModelOutput, types.StopReasonMalformedToolUse:
+		return model.Withheld(string(reason))
+	case types.StopReasonMaxTokens, types.StopReasonModelContextWindowExceeded:
+		to.Truncated()
+	}
+	return nil
+}
+
+func streamFailure(exception smithy.APIError) error {
+	status := http.StatusInternalServerError
+	switch exception.(type) {
+	case *types.ValidationException:
+		status = http.StatusBadRequest
+	case *types.ThrottlingException:
+		status = http.StatusTooManyRequests
+	}
+	return model.Aborted(status, exception.ErrorCode(), exception.ErrorMessage())
+}
+
+func requestFailure(err error) error {
+	if _, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
+		return model.Broken(err)
+	}
+	answered, ok := errors.AsType[interface {
+		error
+		HTTPResponse() *smithyhttp.Response
+	}](err)
+	if !ok { // nothing was sent, and the SDK says why: no region, or no credentials
+		return err
+	}
+	resp := answered.HTTPResponse().Response
+	if resp.StatusCode < 300 {
+		return model.Broken(err)
+	}
+	if exception, ok := errors.AsType[smithy.APIError](err); ok {
+		return model.Refused(resp, exception.ErrorCode(), exception.ErrorMessage())
+	}
+	return model.Refused(resp, "", "")
+}

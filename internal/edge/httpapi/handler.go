@@ -1,0 +1,117 @@
+package httpapi
+
+import (
+	"cmp"
+	"log/slog"
+	"maps"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/edge/request"
+	"github.com/threadroom/threadroom/internal/ops"
+)
+
+// Options hold what differs between deployments.
+type Options struct {
+	RequireOrganization bool                       // refuse a request that names no tenant
+	SocketURL           func(*http.Request) string // where tickets point; needed by Writes
+	Log                 *slog.Logger               // default slog.Default()
+}
+
+type handler struct {
+	svc  *ops.Service
+	opts Options
+	mux  *http.ServeMux
+}
+
+// Handler serves the routes. Every failure is answered with a problem, an
+// unknown path or method included.
+func Handler(svc *ops.Service, routes []Route, opts Options) http.Handler {
+	opts.Log = cmp.Or(opts.Log, slog.Default())
+	h := &handler{svc: svc, opts: opts, mux: http.NewServeMux()}
+
+	// The mux matches paths only, since its own 405 is plain text.
+	paths := map[string]map[string]*Route{}
+	for _, route := range routes {
+		if paths[route.Path] == nil {
+			paths[route.Path] = map[string]*Route{}
+		}
+		paths[route.Path][route.Method] = &route
+		if route.Method == http.MethodGet {
+			paths[route.Path][http.MethodHead] = &route
+		}
+	}
+	for pattern, methods := range paths {
+		h.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			if route, ok := methods[r.Method]; ok {
+				h.serve(w, r, route)
+			} else {
+				RefuseMethod(w, r, slices.Sorted(maps.Keys(methods))...)
+			}
+		})
+	}
+	h.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		WriteError(w, api.Errorf(api.NotFound, "nothing is served at %s; the API's paths start with /v1/channels, /v1/rooms, /v1/inbound or /v1/check-timers", request.Quote(r.URL.Path)))
+	})
+	return h
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// The mux would redirect /v1/rooms//events, made from an empty id, to the room named "events".
+	if p := r.URL.EscapedPath(); !strings.HasPrefix(p, "/") || path.Clean(p) != p {
+		WriteError(w, api.Errorf(api.NotFound, "nothing is served at %s; look for an empty id, or a slash too many", request.Quote(p)))
+		return
+	}
+	h.mux.ServeHTTP(w, r)
+}
+
+func (h *handler) serve(w http.ResponseWriter, r *http.Request, route *Route) {
+	c := &Call{handler: h, request: r, status: route.Status}
+	if err := Recover(func() error { return c.run(w, route) }); err != nil {
+		WriteError(w, Problem(r.Context(), h.opts.Log, route.ID, err))
+	}
+}
+
+func (c *Call) run(w http.ResponseWriter, route *Route) (err error) {
+	if !route.AllTenants {
+		if c.Org, err = c.organization(); err != nil {
+			return err
+		}
+	}
+	if c.Query, err = parseQuery(c.request.URL.RawQuery, route.Query); err != nil {
+		return err
+	}
+	body, err := request.Body(c.request)
+	if err != nil {
+		return err
+	}
+	result, err := route.serve(c, body)
+	if err != nil {
+		return err
+	}
+	if route.Result == nil {
+		w.WriteHeader(c.status)
+		return nil
+	}
+	return writeJSON(w, c.status, jsonType, result)
+}
+
+// organization takes an empty header for a caller's bug, such as an unset
+// variable, and never for the default tenant.
+func (c *Call) organization() (string, error) {
+	switch values := c.request.Header[api.OrganizationHeader]; {
+	case len(values) > 1:
+		return "", api.Errorf(api.InvalidRequest, "the %s header is given %d times; give it once", api.OrganizationHeader, len(values))
+	case len(values) == 1:
+		org := strings.TrimSpace(values[0])
+		return org, domain.CheckID(api.OrganizationHeader, org)
+	case c.opts.RequireOrganization:
+		return "", api.Errorf(api.InvalidRequest, "this deployment requires the %s header; set it to the tenant's id", api.OrganizationHeader)
+	default:
+		return api.DefaultOrganization, nil
+	}
+}

@@ -1,0 +1,97 @@
+// Package httpapi maps HTTP onto the operations. Each route calls one method of
+// [ops.Service], which holds every rule; what is decided here is only how a
+// request is spelt. The route table also describes itself, and the OpenAPI
+// document is made from it.
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"reflect"
+	"slices"
+
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/edge/request"
+	"github.com/threadroom/threadroom/internal/ops"
+)
+
+// Route is one method on one path.
+type Route struct {
+	Method, Path string
+	ID, Summary  string  // for the OpenAPI document
+	Status       int     // of success; 0 is 200
+	Query        []Param // any other parameter is refused
+	Keyed        bool    // reads the Idempotency-Key header
+	AllTenants   bool    // reads no X-Organization-Id header
+
+	Body, Result reflect.Type // set by NewRoute; nil for None
+	serve        func(c *Call, body []byte) (any, error)
+}
+
+// None is the body or the result of a route that has none.
+type None struct{}
+
+// NewRoute completes a route with the function that serves it.
+func NewRoute[In, Out any](route Route, serve func(*Call, In) (Out, error)) Route {
+	route.Body, route.Result = typeOf[In](), typeOf[Out]()
+	if route.Status == 0 {
+		route.Status = http.StatusOK
+	}
+	route.serve = func(c *Call, body []byte) (any, error) {
+		if route.NeedsBody() && request.Blank(body) {
+			return nil, api.Errorf(api.InvalidRequest, "the body is empty: a %s needs a JSON object, and {} if it has no fields", route.Method)
+		}
+		var in In
+		if err := request.Decode(body, &in); err != nil {
+			return nil, err
+		}
+		out, err := serve(c, in)
+		return &out, err
+	}
+	return route
+}
+
+// NeedsBody reports whether an empty body is refused. Taken for {}, one that a
+// failed command left empty would turn a room's timers off.
+func (r Route) NeedsBody() bool { return r.Method == http.MethodPut || r.Method == http.MethodPatch }
+
+func typeOf[T any]() reflect.Type {
+	if t := reflect.TypeFor[T](); t != reflect.TypeFor[None]() {
+		return t
+	}
+	return nil
+}
+
+// Call is a request whose tenant and query have been checked.
+type Call struct {
+	*handler
+	Org   string
+	Query Query
+
+	request *http.Request
+	status  int
+}
+
+// Context returns the request's context.
+func (c *Call) Context() context.Context { return c.request.Context() }
+
+func (c *Call) room() ops.Scope { return ops.Scope{Org: c.Org, Room: c.request.PathValue("room_id")} }
+
+func (c *Call) channelID() string { return c.request.PathValue("channel_id") }
+
+func (c *Call) eventID() string { return c.request.PathValue("event_id") }
+
+// All returns every route of the API.
+func All() []Route {
+	return slices.Concat(channelRoutes(), bindingRoutes(), roomRoutes(), timerRoutes(), sendRoutes(), eventRoutes(), threadRoutes(), ticketRoutes())
+}
+
+// Reads returns the routes that write nothing, which are all the GETs.
+func Reads() []Route {
+	return slices.DeleteFunc(All(), func(r Route) bool { return r.Method != http.MethodGet })
+}
+
+// Writes returns the routes that Reads does not.
+func Writes() []Route {
+	return slices.DeleteFunc(All(), func(r Route) bool { return r.Method == http.MethodGet })
+}

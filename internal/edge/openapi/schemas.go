@@ -1,0 +1,144 @@
+package openapi
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/edge/request"
+)
+
+const schemaPrefix = "#/components/schemas/"
+
+// schemas describes the api types in one direction. The two differ: a request
+// may leave out or null most fields and may add none, while a response has
+// every field, and may gain more in a later release.
+type schemas struct {
+	huma.Registry
+	input bool
+}
+
+func newSchemas(input bool) schemas {
+	registry := huma.NewMapRegistry(schemaPrefix, func(t reflect.Type, hint string) string {
+		if input {
+			return huma.DefaultSchemaNamer(t, hint) + "Input"
+		}
+		return huma.DefaultSchemaNamer(t, hint)
+	})
+	registry.RegisterTypeAlias(reflect.TypeFor[api.Time](), reflect.TypeFor[time.Time]())
+	aliasPatch[api.Whole](registry)
+	aliasPatch[api.Time](registry)
+	aliasPatch[bool](registry)
+	aliasPatch[string](registry)
+	return schemas{registry, input}
+}
+
+func aliasPatch[T any](registry huma.Registry) {
+	registry.RegisterTypeAlias(reflect.TypeFor[api.Patch[T]](), reflect.TypeFor[T]())
+}
+
+func (s schemas) of(t reflect.Type) *huma.Schema { return s.Schema(t, true, "") }
+
+// required lists what a request must give, by type.
+var required = map[string][]string{
+	"ChannelSpec":   {"type"},
+	"Agent":         {"provider"},
+	"Attachment":    {"channel_id"},
+	"Inbound":       {"channel_id", "sender_id", "content"},
+	"Outbound":      {"channel_id", "content"},
+	"Batch":         {"events"},
+	"Edit":          {"content"},
+	"TicketRequest": {"channel_id", "participant_id"},
+}
+
+var (
+	statuses = enum(api.Active, api.Paused, api.Closed, api.Archived)
+	resetBy  = enum(api.ResetByAny, api.ResetByInbound)
+
+	enums = map[string][]any{
+		"Room.status":          statuses,
+		"Transition.status":    statuses,
+		"Timers.reset_by":      resetBy,
+		"TimersPatch.reset_by": resetBy,
+		"Channel.category":     enum("transport", "intelligence"),
+		"Agent.provider":       enum(api.ProviderBedrock, api.ProviderOpenAI, api.ProviderExternal, api.ProviderEcho),
+		"Agent.respond_to":     enum(api.RespondToMentions, api.RespondToAll),
+		"Event.type":           enum(api.MessageEvent, api.SystemEvent, api.EditEvent, api.DeleteEvent),
+		"Source.direction":     enum(api.DirectionInbound, api.DirectionOutbound),
+		"Content.type":         enum("text", "rich", "media", "audio", "video", "location", "template", "composite"),
+		"Content.code":         enum(api.CodePausedByTimer, api.CodeClosedByTimer, api.CodeClosingSoon, api.CodeClosed, api.CodeResumed, api.CodeArchived),
+	}
+
+	// rawTypes narrows the fields that hold a caller's own JSON. The others take any value.
+	rawTypes = map[string]string{"metadata": huma.TypeObject, "buttons": huma.TypeArray, "cards": huma.TypeArray, "quick_replies": huma.TypeArray}
+)
+
+func enum[T ~string](values ...T) []any {
+	var list []any
+	for _, value := range values {
+		list = append(list, string(value))
+	}
+	return list
+}
+
+// refine adds what the Go types do not say.
+func (s schemas) refine() {
+	for name, schema := range s.Map() {
+		t := s.TypeFromRef(schemaPrefix + name)
+		if s.input {
+			schema.Required = required[t.Name()]
+		} else {
+			schema.AdditionalProperties = nil
+		}
+		for _, field := range reflect.VisibleFields(t) {
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" {
+				schema.Properties[key] = s.property(t, field, key, schema.Properties[key])
+			}
+		}
+		if t == reflect.TypeFor[api.Content]() {
+			s.refineContent(schema)
+		}
+	}
+}
+
+func (s schemas) property(owner reflect.Type, field reflect.StructField, key string, schema *huma.Schema) *huma.Schema {
+	schema.Enum = slices.Clone(enums[owner.Name()+"."+key])
+	if raw, ok := rawTypes[key]; ok {
+		schema.Type = raw
+	}
+	nullable := !slices.Contains(required[owner.Name()], key)
+	if !s.input {
+		nullable = field.Type.Kind() == reflect.Pointer && !strings.HasSuffix(field.Tag.Get("json"), ",omitzero") ||
+			field.Type == reflect.TypeFor[api.Patch[string]]()
+	}
+	if nullable && schema.Ref != "" {
+		return &huma.Schema{AnyOf: []*huma.Schema{schema, {Type: "null"}}}
+	}
+	schema.Nullable = nullable && schema.Type != ""
+	if nullable && schema.Enum != nil {
+		schema.Enum = append(schema.Enum, nil)
+	}
+	return schema
+}
+
+func (s schemas) refineContent(schema *huma.Schema) {
+	schema.Description = "By type, which is text unless given: text {body, language?}; " +
+		"rich {body, format?, plain_text?, buttons?, cards?, quick_replies?}; media {url, mime_type, filename?, size_bytes?, caption?}; " +
+		"audio and video {url, mime_type?, duration_seconds?, transcript?, thumbnail_url?}; location {latitude, longitude, label?, address?}; " +
+		"template {template_id, language?, parameters?, body?}; composite {parts}, 5 deep at most."
+	if s.input {
+		for _, key := range request.ServerContent {
+			delete(schema.Properties, key)
+		}
+		delete(s.Map(), "SystemDataInput")
+		return
+	}
+	schema.Description += " Only the server writes system {code, body, data}, and edit and delete {target_event_id, root_event_id}."
+	schema.Required = []string{"type"}
+	kind := schema.Properties["type"]
+	kind.Enum = append(kind.Enum, enum(api.SystemEvent, api.EditEvent, api.DeleteEvent)...)
+}

@@ -1,0 +1,97 @@
+package socket
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/edge/request"
+)
+
+// maxRefBytes keeps a ref from crowding the answer out of its reply.
+const maxRefBytes = 1024
+
+// header holds what every frame has.
+type header struct {
+	Action string         `json:"action"`
+	Ref    jsontext.Value `json:"ref"`
+}
+
+// sendFrame is narrower than api.Message: a browser chooses neither who it is
+// nor the fields that a backend may trust.
+type sendFrame struct {
+	header
+	Content        *api.Content `json:"content"`
+	ParentEventID  string       `json:"parent_event_id"`
+	AlsoSendToRoom bool         `json:"also_send_to_room"`
+	AddressedTo    []string     `json:"addressed_to"`
+	IdempotencyKey string       `json:"idempotency_key"`
+}
+
+type historyFrame struct {
+	header
+	api.EventQuery
+}
+
+type targetFrame struct {
+	header
+	EventID string `json:"event_id"`
+}
+
+type editFrame struct {
+	targetFrame
+	api.Edit
+}
+
+// readHeader salvages the action and the ref from as much of a frame as can be
+// read, so that a client can tell which of its frames was refused.
+func readHeader(frame []byte) (header, error) {
+	var h header
+	action, ref := findHeader(request.Normalize(frame))
+	if len(ref) > maxRefBytes {
+		return h, api.Errorf(api.InvalidRequest, "ref is over %d bytes; use a counter or a short id", maxRefBytes)
+	}
+	if ref != nil && ref.IsValid() {
+		h.Ref = ref
+	}
+	if json.Unmarshal(action, &h.Action) != nil {
+		h.Action = string(action) // for the refusal to quote
+	}
+	h.Action = strings.ToLower(strings.TrimSpace(h.Action))
+	return h, nil
+}
+
+// findHeader allocates nothing for a member, however many the frame has. It
+// stops at broken syntax, which the strict decoder reports.
+func findHeader(frame []byte) (action, ref jsontext.Value) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(frame), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if open, _ := decoder.ReadToken(); open.Kind() != '{' {
+		return nil, nil
+	}
+	var name []byte
+	for decoder.PeekKind() == '"' {
+		quoted, err := decoder.ReadValue()
+		if err != nil {
+			break
+		}
+		name = name[:0]
+		if utf8.Valid(quoted) {
+			name, _ = jsontext.AppendUnquote(name, quoted)
+		}
+		value, err := decoder.ReadValue()
+		if err != nil {
+			break
+		}
+		switch string(name) {
+		case "action":
+			action = append(action[:0], value...)
+		case "ref":
+			ref = append(ref[:0], value...)
+		}
+	}
+	return action, ref
+}

@@ -1,0 +1,64 @@
+package socket
+
+import (
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/edge/httpapi"
+)
+
+func result[Body any](ref jsontext.Value, status int, body *Body) ([]byte, error) {
+	return json.Marshal(struct {
+		Type   string         `json:"type"`
+		Ref    jsontext.Value `json:"ref"`
+		Status int            `json:"status"`
+		Body   *Body          `json:"body"`
+	}{"result", ref, status, body}, httpapi.Encoding)
+}
+
+func pong(ref jsontext.Value, frame api.PongFrame) ([]byte, error) {
+	return json.Marshal(struct {
+		api.PongFrame
+		Ref jsontext.Value `json:"ref,omitzero"`
+	}{frame, ref}, httpapi.Encoding)
+}
+
+// fitEvent returns a result, having cut event, which lies within body, by as
+// much as the result is too long.
+func fitEvent[Body any](ref jsontext.Value, status int, body *Body, event *api.Event) ([]byte, error) {
+	reply, err := result(ref, status, body)
+	if err != nil || len(reply) <= api.MaxFrameBytes {
+		return reply, err
+	}
+	whole, err := json.Marshal(event, httpapi.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	*event = domain.Fit(*event, api.MaxFrameBytes-(len(reply)-len(whole)))
+	return result(ref, status, body)
+}
+
+// fitPage ends a page before the first event that does not fit. If that is its
+// very first, the event is cut instead, so that a pager always moves on.
+func fitPage(ref jsontext.Value, page api.EventPage) ([]byte, error) {
+	empty, err := result(ref, http.StatusOK, &api.EventPage{})
+	if err != nil || len(page.Events) == 0 {
+		return empty, err
+	}
+	size := len(empty)
+	for i := range page.Events {
+		event, err := json.Marshal(&page.Events[i], httpapi.Encoding)
+		if err != nil {
+			return nil, err
+		}
+		if size += len(event) + len(","); size > api.MaxFrameBytes && i > 0 {
+			page.Events, page.HasMore = page.Events[:i], true
+			break
+		}
+	}
+	return fitEvent(ref, http.StatusOK, &page, &page.Events[0])
+}

@@ -1,0 +1,58 @@
+// Package lambda holds the Lambda handlers, each built from an [Env].
+// The respond function has a package of its own, which keeps the model SDKs
+// out of the other five.
+package lambda
+
+import (
+	"context"
+	"crypto/x509"
+	"os"
+	"runtime"
+	"time"
+
+	awslambda "github.com/aws/aws-lambda-go/lambda"
+	"github.com/aws/aws-lambda-go/lambdacontext"
+)
+
+// margin is the part of an invocation that is kept back, so that a handler
+// which runs out of time can still say what it did and what it did not.
+const margin = 2 * time.Second
+
+// oneCPUMegabytes is the memory size that buys a function one whole CPU.
+const oneCPUMegabytes = 1769
+
+// Start runs a function in the Lambda runtime. It does not return.
+func Start(build func(*Env) awslambda.Handler) {
+	if lambdacontext.MemoryLimitInMB <= oneCPUMegabytes {
+		// Lambda shows two cores even so, and waking the second only spends the share sooner.
+		runtime.GOMAXPROCS(1)
+	}
+	env := NewEnv(os.Getenv, os.Stdout)
+	handler := build(env)
+	if err := env.Err(); err != nil {
+		env.Log.Error("the function cannot start", "error", err)
+		os.Exit(1)
+	}
+	if env.AWS.BaseEndpoint == nil {
+		// Lambda gives a whole CPU during start-up, and a fraction of one after.
+		// A failure here shows again on the first call.
+		_, _ = x509.SystemCertPool()
+	}
+	awslambda.Start(handler)
+}
+
+// Handler adapts handle to the runtime. It logs an error beside the request's ids.
+func Handler[Event, Result any](env *Env, handle func(context.Context, Event) (Result, error)) awslambda.Handler {
+	return awslambda.NewHandler(func(ctx context.Context, event Event) (Result, error) {
+		if deadline, ok := ctx.Deadline(); ok {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithDeadline(ctx, deadline.Add(-margin))
+			defer cancel()
+		}
+		result, err := handle(ctx, event)
+		if err != nil {
+			env.Log.ErrorContext(ctx, "the invocation failed", "error", err)
+		}
+		return result, err
+	})
+}

@@ -1,0 +1,26 @@
+package metrics_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/threadroom/threadroom/internal/host/lambda/metrics"
+)
+
+func TestOneLineHoldsTheMetricsThatAreNotZero(t *testing.T) {
+	var out strings.Builder
+	require.NoError(t, metrics.Write(&out, time.UnixMilli(1767603600123), "chat-sweep",
+		metrics.Metric{Name: "Idle", Unit: "Count"}, metrics.Metric{Name: "Late", Unit: "Seconds", Value: 1.5}))
+	require.Equal(t, 1, strings.Count(out.String(), "\n"))
+	require.JSONEq(t, `{"FunctionName": "chat-sweep", "Late": 1.5, "_aws": {"Timestamp": 1767603600123, "CloudWatchMetrics": [
+		{"Namespace": "Threadroom", "Dimensions": [["FunctionName"]], "Metrics": [{"Name": "Late", "Unit": "Seconds"}]}]}}`, out.String())
+}
+
+func TestAllZeroWritesNothing(t *testing.T) {
+	var out strings.Builder
+	require.NoError(t, metrics.Write(&out, time.UnixMilli(0), "chat-sweep", metrics.Metric{Name: "Idle", Unit: "Count"}))
+	require.Empty(t, out.String())
+}

@@ -1,0 +1,38 @@
+// Package respond is the Lambda handler that writes agents' answers.
+package respond
+
+import (
+	"context"
+	"errors"
+
+	awslambda "github.com/aws/aws-lambda-go/lambda"
+
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/agent/bedrock"
+	"github.com/threadroom/threadroom/internal/agent/openai"
+	"github.com/threadroom/threadroom/internal/host/lambda"
+	"github.com/threadroom/threadroom/internal/ops"
+)
+
+// request is the part of EventBridge's envelope that the handler reads.
+type request struct {
+	DetailType string          `json:"detail-type"`
+	Detail     api.AgentDetail `json:"detail"`
+}
+
+// Handler answers agent.requested events. After an error Lambda delivers the
+// event twice more. The sweep publishes it again for as long as it has no outcome.
+func Handler(env *lambda.Env) awslambda.Handler {
+	models := map[string]ops.Model{api.ProviderBedrock: bedrock.New(env.AWS)}
+	baseURL, parameter := env.Get("OPENAI_BASE_URL"), env.Get("OPENAI_KEY_PARAMETER")
+	if baseURL != "" || parameter != "" {
+		models[api.ProviderOpenAI] = openai.New(baseURL, newKey(env.AWS, parameter).get)
+	}
+	svc := env.Service(ops.Config{Sockets: env.Sockets(), Models: models})
+	return lambda.Handler(env, func(ctx context.Context, event request) (struct{}, error) {
+		if event.DetailType != api.BusAgentRequested {
+			return struct{}{}, errors.New("the event's detail-type is not " + api.BusAgentRequested)
+		}
+		return struct{}{}, svc.Respond(ctx, event.Detail)
+	})
+}
