@@ -9,7 +9,7 @@ import (
 type echo struct{}
 
 func (echo) Answer(_ context.Context, prompt Prompt, emit func(string)) (string, error) {
-	text := prompt.Turns[len(prompt.Turns)-1].Text
+	text := prompt.Messages[len(prompt.Messages)-1].Text
 	if prompt.Stream {
 		for word := range strings.SplitAfterSeq(text, " ") {
 			emit(word)

@@ -66,7 +66,7 @@ func (r *rig) contents() []byte {
 
 func openFolder(t *testing.T, dir string, now *time.Time) (*rig, *embedded.Table) {
 	file := ok(embedded.Open(dir, embedded.Options{NoSync: true}))
-	r := &rig{t: t, ctx: t.Context(), engine: file, bus: &bus{}, room: ops.Scope{Org: org, Room: "r"}}
+	r := &rig{t: t, ctx: t.Context(), engine: file, bus: &fakeBus{}, room: ops.Scope{Org: org, Room: "r"}}
 	r.Service = ops.New(ops.Config{Table: file, Bus: r.bus, Now: func() time.Time { return *now }})
 	return r, file
 }

@@ -37,12 +37,12 @@ func (w *work) prompt(ref domain.Ref, channel *domain.Channel, trigger *domain.E
 	agent := channel.Agent
 	rootTurn := turnsOf(opening, channel.ID)
 	prompt := Prompt{
-		Agent:   channel.ID,
-		Model:   agent.Model,
-		System:  strings.TrimSpace(agent.SystemPrompt + "\n\n" + setting(channel.ID, trigger)),
-		Turns:   slices.Concat(rootTurn, latest, []Turn{turnOf(trigger, channel.ID)}),
-		HasRoot: len(rootTurn) > 0,
-		Stream:  agent.Stream,
+		Agent:    channel.ID,
+		Model:    agent.Model,
+		System:   strings.TrimSpace(agent.SystemPrompt + "\n\n" + setting(channel.ID, trigger)),
+		Messages: slices.Concat(rootTurn, latest, []Turn{turnOf(trigger, channel.ID)}),
+		HasRoot:  len(rootTurn) > 0,
+		Stream:   agent.Stream,
 	}
 	if agent.MaxTokens != nil {
 		prompt.MaxTokens = int(*agent.MaxTokens)

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
@@ -133,7 +134,7 @@ func TestAListingGoesOnPastEntriesThatTheIndexHoldsTwice(t *testing.T) {
 
 type hangingBus struct{}
 
-func (hangingBus) Publish(ctx context.Context, entries []ops.BusEntry) []error {
+func (hangingBus) Publish(ctx context.Context, entries []bus.Entry) []error {
 	<-ctx.Done()
 	return slices.Repeat([]error{ctx.Err()}, len(entries))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/ops"
 )
 
@@ -112,7 +113,7 @@ func (s *sockets) Post(ctx context.Context, id string, _ []byte) error {
 func (*sockets) Hangup(context.Context, string) error { return errors.New("throttled") }
 
 // listen opens connections to the rig's room, and returns a Service that serves them.
-func (r *rig) listen(delays map[string]time.Duration, models map[string]ops.Model) (*ops.Service, *sockets) {
+func (r *rig) listen(delays map[string]time.Duration, models map[string]agent.Model) (*ops.Service, *sockets) {
 	for id := range delays {
 		ticket := ok(r.IssueTicket(r.ctx, r.room, api.TicketRequest{ChannelID: "web", ParticipantID: id}, ""))
 		require.NoError(r.t, r.Connect(r.ctx, strings.TrimPrefix(ticket.URL, "?ticket="), id))

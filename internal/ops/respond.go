@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/store"
 )
 
 const (
 	// AnswerTimeout is how long a model has to answer.
-	AnswerTimeout = 90 * time.Second
+	AnswerTimeout = agent.AnswerTimeout
 	// leaseTime outlasts a responder, and ends before Lambda's second retry of one that crashed.
 	leaseTime = AnswerTimeout + time.Minute
 	// maxLeases ends a request whose responders keep crashing, each after a call to the model.

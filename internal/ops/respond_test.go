@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
 )
@@ -17,7 +18,7 @@ import (
 // drip writes 500 tokens in 10 seconds.
 type drip struct{}
 
-func (drip) Answer(ctx context.Context, _ ops.Prompt, emit func(string)) (string, error) {
+func (drip) Answer(ctx context.Context, _ agent.Prompt, emit func(string)) (string, error) {
 	for range 500 {
 		time.Sleep(20 * time.Millisecond)
 		emit("word ")
@@ -29,7 +30,7 @@ func (drip) Answer(ctx context.Context, _ ops.Prompt, emit func(string)) (string
 func (r *rig) askDrip(text string) (*ops.Service, *sockets, api.AgentDetail) {
 	r.channel("bot", api.ChannelSpec{Type: "ai", Agent: &api.Agent{Provider: api.ProviderOpenAI, Stream: true}})
 	ok(r.Attach(r.ctx, r.room, api.Attachment{ChannelID: "bot"}))
-	svc, s := r.listen(map[string]time.Duration{"ann": 0}, map[string]ops.Model{api.ProviderOpenAI: drip{}})
+	svc, s := r.listen(map[string]time.Duration{"ann": 0}, map[string]agent.Model{api.ProviderOpenAI: drip{}})
 	trigger := ok(r.try(message("ann", "@bot "+text, r.say("ann", "root", "")))).Event
 	return svc, s, api.AgentDetail{Detail: api.Detail{OrganizationID: org, RoomID: "r"}, Event: trigger, ChannelID: "bot"}
 }
@@ -73,7 +74,7 @@ func TestAThrottledReadDoesNotEndAStreamedAnswer(t *testing.T) {
 	metered(t, func(r *rig) {
 		_, s, request := r.askDrip("hello")
 		throttled := &throttledOnce{Table: r.meter, after: time.Now().Add(time.Second)}
-		svc := another(ops.Config{Table: throttled, Sockets: s, Models: map[string]ops.Model{api.ProviderOpenAI: drip{}}})
+		svc := another(ops.Config{Table: throttled, Sockets: s, Models: map[string]agent.Model{api.ProviderOpenAI: drip{}}})
 		require.NoError(t, svc.Respond(r.ctx, request))
 		require.True(t, throttled.done.Load())
 		require.Equal(t, []string{"root", "@bot hello", "done"}, r.read(api.EventQuery{}))

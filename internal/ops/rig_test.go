@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
@@ -28,7 +29,7 @@ type rig struct {
 	engine tabletest.Engine
 	meter  *tabletest.Meter
 	faults *tabletest.Faulty
-	bus    *bus
+	bus    *fakeBus
 	room   ops.Scope
 
 	mu      sync.Mutex
@@ -56,7 +57,7 @@ func simulate(t *testing.T, test func(*rig), wrap func(*rig) table.Table) {
 	t.Helper()
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, ctx: t.Context(), engine: tabletest.Embedded(t), bus: &bus{}}
+		r := &rig{t: t, ctx: t.Context(), engine: tabletest.Embedded(t), bus: &fakeBus{}}
 		r.Service = ops.New(ops.Config{Table: wrap(r), Bus: r.bus, Log: slog.New(slog.DiscardHandler)})
 		r.channel("web", api.ChannelSpec{Type: "websocket"})
 		r.channel("sms", api.ChannelSpec{Type: "sms"})
@@ -139,14 +140,14 @@ func (r *rig) requireSound() {
 	require.Empty(r.t, r.verify(false).Problems)
 }
 
-// bus keeps what it is given, unless it is down.
-type bus struct {
+// fakeBus keeps what it is given, unless it is down.
+type fakeBus struct {
 	mu      sync.Mutex
 	down    bool
-	entries []ops.BusEntry
+	entries []bus.Entry
 }
 
-func (b *bus) Publish(_ context.Context, entries []ops.BusEntry) []error {
+func (b *fakeBus) Publish(_ context.Context, entries []bus.Entry) []error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.down {
@@ -156,7 +157,7 @@ func (b *bus) Publish(_ context.Context, entries []ops.BusEntry) []error {
 	return make([]error, len(entries))
 }
 
-func (b *bus) types() (types []string) {
+func (b *fakeBus) types() (types []string) {
 	for _, entry := range b.entries {
 		types = append(types, entry.Type)
 	}

@@ -18,8 +18,8 @@ import (
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/client"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/host/local"
-	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
 )
@@ -31,7 +31,7 @@ const timeout = 30 * time.Second
 type Options struct {
 	RealClock           bool                          // time passes, and the sweep runs by itself
 	Wrap                func(table.Table) table.Table // for faults and meters; the manual clock bypasses it
-	Models              map[string]ops.Model
+	Models              map[string]agent.Model
 	HookURL             string
 	Token               string
 	RequireOrganization bool
@@ -69,7 +69,7 @@ func Start(tb testing.TB, opts Options) *Kit {
 
 func (k *Kit) start() {
 	k.tb.Helper()
-	models := map[string]ops.Model{} // never nil, which would mean the environment's
+	models := map[string]agent.Model{} // never nil, which would mean the environment's
 	maps.Copy(models, k.opts.Models)
 	var err error
 	k.Server, err = local.Start(k.tb.Context(), local.Config{

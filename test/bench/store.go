@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/embedded"
@@ -121,7 +122,7 @@ type sink struct {
 	events  atomic.Int64
 }
 
-func (s *sink) Publish(_ context.Context, entries []ops.BusEntry) []error {
+func (s *sink) Publish(_ context.Context, entries []bus.Entry) []error {
 	time.Sleep(s.latency)
 	s.events.Add(int64(len(entries)))
 	return make([]error, len(entries))

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/testkit"
 )
 
@@ -20,9 +20,9 @@ type gated struct {
 	asked, open chan struct{}
 }
 
-func (g *gated) Answer(ctx context.Context, prompt ops.Prompt, _ func(string)) (string, error) {
+func (g *gated) Answer(ctx context.Context, prompt agent.Prompt, _ func(string)) (string, error) {
 	g.calls.Add(1)
-	text := prompt.Turns[len(prompt.Turns)-1].Text
+	text := prompt.Messages[len(prompt.Messages)-1].Text
 	if text == "slow" || text == "slow @bot" {
 		g.asked <- struct{}{}
 		select {
@@ -35,7 +35,7 @@ func (g *gated) Answer(ctx context.Context, prompt ops.Prompt, _ func(string)) (
 
 func startGated(t *testing.T, agent api.Agent) (room, *gated) {
 	model := &gated{asked: make(chan struct{}, 1), open: make(chan struct{})}
-	r := startWith(t, testkit.Options{Models: map[string]ops.Model{api.ProviderOpenAI: model}}).newRoom("r")
+	r := startWith(t, testkit.Options{Models: map[string]agent.Model{api.ProviderOpenAI: model}}).newRoom("r")
 	agent.Provider = api.ProviderOpenAI
 	r.agent("bot", agent)
 	return r, model

@@ -11,11 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/agent/bedrock"
 	"github.com/threadroom/threadroom/internal/agent/model"
 	"github.com/threadroom/threadroom/internal/agent/model/modeltest"
 	"github.com/threadroom/threadroom/internal/agent/openai"
-	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/testkit"
 )
 
@@ -33,12 +33,12 @@ type desk struct {
 
 // hurried is a model whose calls also end with a context of the test's.
 type hurried struct {
-	ops.Model
+	agent.Model
 	t     *testing.T
 	until context.Context
 }
 
-func (h hurried) Answer(ctx context.Context, prompt ops.Prompt, emit func(string)) (string, error) {
+func (h hurried) Answer(ctx context.Context, prompt agent.Prompt, emit func(string)) (string, error) {
 	if deadline, bounded := ctx.Deadline(); !bounded || time.Until(deadline) > 90*time.Second {
 		h.t.Error("a model has more than 90 seconds")
 	}
@@ -50,7 +50,7 @@ func (h hurried) Answer(ctx context.Context, prompt ops.Prompt, emit func(string
 
 func newDesk(t *testing.T, provider string, stream bool) desk {
 	d := desk{stream: stream}
-	var sdk ops.Model
+	var sdk agent.Model
 	if provider == api.ProviderBedrock {
 		d.server = modeltest.Bedrock(t)
 		m := bedrock.New(d.server.AWSConfig())
@@ -63,7 +63,7 @@ func newDesk(t *testing.T, provider string, stream bool) desk {
 	d.timing.Backoff, d.timing.MaxAttempts = time.Millisecond, 5
 	until, timeUp := context.WithCancel(t.Context())
 	d.timeUp = timeUp
-	d.room = startWith(t, testkit.Options{Models: map[string]ops.Model{provider: hurried{sdk, t, until}}}).newRoom("r")
+	d.room = startWith(t, testkit.Options{Models: map[string]agent.Model{provider: hurried{sdk, t, until}}}).newRoom("r")
 	d.agent("bot", api.Agent{Provider: provider, Model: new("small"), SystemPrompt: new("Be brief."), MaxTokens: whole(77), Stream: stream})
 	return d
 }

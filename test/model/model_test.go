@@ -18,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
@@ -127,10 +128,10 @@ func (s *seeded) Read(p []byte) (int, error) {
 
 type recorder struct {
 	mu      sync.Mutex
-	entries []ops.BusEntry
+	entries []bus.Entry
 }
 
-func (r *recorder) Publish(_ context.Context, entries []ops.BusEntry) []error {
+func (r *recorder) Publish(_ context.Context, entries []bus.Entry) []error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.entries = append(r.entries, entries...)

@@ -11,6 +11,8 @@ import (
 	smithytime "github.com/aws/smithy-go/time"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/agent"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/ops"
 )
@@ -24,7 +26,7 @@ const (
 // answerOf is different in each process, so that a second answer would show.
 func answerOf(c *call) string { return "the answer of " + c.name }
 
-func (p *process) Answer(ctx context.Context, _ ops.Prompt, emit func(string)) (string, error) {
+func (p *process) Answer(ctx context.Context, _ agent.Prompt, emit func(string)) (string, error) {
 	if err := p.reach("model"); err != nil {
 		return "", err
 	}
@@ -51,7 +53,7 @@ func (s *simulation) respond(ctx context.Context, name string, request api.Agent
 
 // startAgent acts on the nth delivery of a request. On AWS that starts two responders at
 // once, or at times none, as when Lambda has given up.
-func (s *simulation) startAgent(entry ops.BusEntry, n int) {
+func (s *simulation) startAgent(entry bus.Entry, n int) {
 	var request api.AgentDetail
 	if err := json.Unmarshal(entry.JSON, &request); err != nil {
 		s.failf("%s is no request: %v", entry.ID, err)
@@ -167,7 +169,7 @@ func (s *simulation) checkModelCalls() {
 			continue
 		}
 		if slices.ContainsFunc(asked[c.target], func(first *call) bool {
-			return c.askedModel.Sub(first.askedModel).Abs() < ops.AnswerTimeout && !first.stopped && !c.stopped
+			return c.askedModel.Sub(first.askedModel).Abs() < agent.AnswerTimeout && !first.stopped && !c.stopped
 		}) {
 			s.failf("%s called the model beside another responder", c.name)
 		}

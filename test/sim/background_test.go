@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
@@ -107,7 +108,7 @@ func (s *simulation) untilDone(name string, firstWait time.Duration, try func(na
 }
 
 // deliver takes an entry on the bus.
-func (s *simulation) deliver(entry ops.BusEntry) {
+func (s *simulation) deliver(entry bus.Entry) {
 	s.mu.Lock()
 	s.bus[entry.ID] = append(s.bus[entry.ID], entry)
 	times := len(s.bus[entry.ID])

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
 )
@@ -55,7 +56,7 @@ func (f *fleet) handler(name ...any) *ops.Service {
 	return newService(f.seed, fmt.Sprint(name...), ops.Config{Table: f.faulty.Handler(fmt.Sprint(name...)), Bus: f})
 }
 
-func (f *fleet) Publish(_ context.Context, entries []ops.BusEntry) []error {
+func (f *fleet) Publish(_ context.Context, entries []bus.Entry) []error {
 	time.Sleep(storeCall)
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/host/local/delivery"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
@@ -71,7 +72,7 @@ func (srv *server) Relay(ctx context.Context, changes []table.Change) []error {
 	return srv.relay(ctx, "relay", changes, func(svc *ops.Service) []error { return svc.Relay(ctx, changes) })
 }
 
-func (srv *server) RelayTo(ctx context.Context, bus ops.Bus, changes []table.Change, late bool) []error {
+func (srv *server) RelayTo(ctx context.Context, bus bus.Publisher, changes []table.Change, late bool) []error {
 	return srv.relay(ctx, "consumer", changes, func(svc *ops.Service) []error { return svc.RelayTo(ctx, bus, changes, late) })
 }
 
@@ -93,7 +94,7 @@ func (srv *server) Respond(ctx context.Context, request api.AgentDetail) error {
 // consumer is behind the server's hook URL.
 type consumer struct{ *server }
 
-func (c consumer) Publish(_ context.Context, entries []ops.BusEntry) []error {
+func (c consumer) Publish(_ context.Context, entries []bus.Entry) []error {
 	p := &process{sim: c.sim, call: &call{name: c.name}, hazards: hazards{BusFailure: c.sim.currentHazards().BusFailure}}
 	return p.publishOutside(entries)
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/agent"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
 )
@@ -95,7 +97,7 @@ func (s *simulation) invoke(c *call, lifetime time.Duration, run func(*ops.Servi
 	}
 	skew := d.upTo(2*p.hazards.Skew) - p.hazards.Skew
 	svc := newService(s.seed, c.name, ops.Config{
-		Table: p, Bus: p, Sockets: p, Models: map[string]ops.Model{api.ProviderOpenAI: p},
+		Table: p, Bus: p, Sockets: p, Models: map[string]agent.Model{api.ProviderOpenAI: p},
 		Now: func() time.Time { return time.Now().Add(skew) },
 	})
 	c.began = time.Now()
@@ -157,7 +159,7 @@ func (p *process) Commit(ctx context.Context, token string, writes []table.Write
 	return err
 }
 
-func (p *process) Publish(ctx context.Context, entries []ops.BusEntry) []error {
+func (p *process) Publish(ctx context.Context, entries []bus.Entry) []error {
 	if p.server == nil {
 		return p.publishOutside(entries)
 	}
@@ -168,7 +170,7 @@ func (p *process) Publish(ctx context.Context, entries []ops.BusEntry) []error {
 }
 
 // publishOutside can refuse an entry, or take it and lose the answer.
-func (p *process) publishOutside(entries []ops.BusEntry) []error {
+func (p *process) publishOutside(entries []bus.Entry) []error {
 	gone := p.reach("publish")
 	time.Sleep(p.dice("bus", entries[0].ID).upTo(30 * time.Millisecond))
 	results := make([]error, len(entries))

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
@@ -91,14 +92,14 @@ type simulation struct {
 	mu       sync.Mutex
 	hazards  hazards // of the processes that start now
 	calls    []*call
-	bus      map[string][]ops.BusEntry // each delivery, by detail id
+	bus      map[string][]bus.Entry // each delivery, by detail id
 	sockets  map[string]*socket
 	reached  map[string]bool // the rare cases
 	problems []string
 }
 
 func simulate(t *testing.T, seed uint64) *simulation {
-	s := &simulation{seed: seed, bus: map[string][]ops.BusEntry{}, sockets: map[string]*socket{}, reached: map[string]bool{}}
+	s := &simulation{seed: seed, bus: map[string][]bus.Entry{}, sockets: map[string]*socket{}, reached: map[string]bool{}}
 	synctest.Test(t, func(t *testing.T) {
 		s.began, s.engine = time.Now(), tabletest.Embedded(t)
 		s.journal = &journal{

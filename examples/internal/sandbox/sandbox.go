@@ -10,8 +10,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/host/local"
-	"github.com/threadroom/threadroom/internal/ops"
 )
 
 // Run starts a server on a temporary folder, gives the example its URL, and then
@@ -35,7 +35,7 @@ func run(example func(ctx context.Context, url string) error) error {
 		Listen:      "127.0.0.1:0",
 		DataDir:     dir,
 		ManualClock: true,
-		Models:      map[string]ops.Model{},
+		Models:      map[string]agent.Model{},
 		Log:         slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
 	})
 	if err != nil {

@@ -16,16 +16,16 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/agent/model"
 	"github.com/threadroom/threadroom/internal/awssdk"
-	"github.com/threadroom/threadroom/internal/ops"
 )
 
 // defaultMaxTokens is sent for an agent that sets no limit. Without one, Bedrock
 // reserves the model's maximum from the account's quota of tokens a minute.
 const defaultMaxTokens = 4096
 
-// Model is an [ops.Model].
+// Model is an [agent.Model].
 type Model struct {
 	model.Runner
 	options bedrockruntime.Options
@@ -41,8 +41,8 @@ func New(cfg aws.Config) *Model {
 	return &Model{Runner: model.Runner{Timing: model.DefaultTiming()}, options: client.Options()}
 }
 
-// Answer implements [ops.Model].
-func (m *Model) Answer(ctx context.Context, prompt ops.Prompt, emit func(piece string)) (string, error) {
+// Answer implements [agent.Model].
+func (m *Model) Answer(ctx context.Context, prompt agent.Prompt, emit func(piece string)) (string, error) {
 	converse := whole
 	if prompt.Stream {
 		converse = stream
@@ -73,7 +73,7 @@ func (m *Model) client(to *model.Receiver) *bedrockruntime.Client {
 	})
 }
 
-func input(prompt ops.Prompt, messages []model.Message, maxTokens int) *bedrockruntime.ConverseInput {
+func input(prompt agent.Prompt, messages []model.Message, maxTokens int) *bedrockruntime.ConverseInput {
 	in := &bedrockruntime.ConverseInput{ModelId: &prompt.Model}
 	if strings.TrimSpace(prompt.System) != "" {
 		in.System = []types.SystemContentBlock{&types.SystemContentBlockMemberText{Value: prompt.System}}

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/agent"
 )
 
 // Timing sets a provider's retries and its idle timeout.
@@ -19,7 +19,7 @@ type Timing struct {
 }
 
 // DefaultTiming is what a provider starts with. Its attempts outlast
-// [ops.AnswerTimeout], so it is the deadline that ends them.
+// [agent.AnswerTimeout], so it is the deadline that ends them.
 func DefaultTiming() Timing {
 	return Timing{Backoff: 500 * time.Millisecond, MaxAttempts: 40, Idle: 20 * time.Second}
 }
@@ -38,7 +38,7 @@ type Runner struct {
 // Run makes attempts until one gives a whole answer, and returns its text
 // without reasoning. For a streamed prompt it hands the text to emit as it
 // comes. A piece cannot be taken back, so no retry follows one.
-func (r *Runner) Run(ctx context.Context, prompt ops.Prompt, emit func(piece string), attempt Attempt) (string, error) {
+func (r *Runner) Run(ctx context.Context, prompt agent.Prompt, emit func(piece string), attempt Attempt) (string, error) {
 	if !prompt.Stream {
 		emit = nil
 	}

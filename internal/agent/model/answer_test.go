@@ -9,19 +9,19 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/agent/model"
-	"github.com/threadroom/threadroom/internal/ops"
 )
 
 var (
-	trigger   = ops.Turn{Speaker: "ann", Text: "When?"}
-	question  = ops.Prompt{Agent: "bot", Model: "m", Stream: true, Turns: []ops.Turn{trigger}}
+	trigger   = agent.Message{Speaker: "ann", Text: "When?"}
+	question  = agent.Prompt{Agent: "bot", Model: "m", Stream: true, Messages: []agent.Message{trigger}}
 	throttled = &model.Failure{Reason: "throttled", Transient: true}
 )
 
 // run answers with the timing and the deadline of production.
-func run(t *testing.T, prompt ops.Prompt, emit func(string), attempt model.Attempt) (string, error) {
-	ctx, cancel := context.WithTimeout(t.Context(), ops.AnswerTimeout)
+func run(t *testing.T, prompt agent.Prompt, emit func(string), attempt model.Attempt) (string, error) {
+	ctx, cancel := context.WithTimeout(t.Context(), agent.AnswerTimeout)
 	defer cancel()
 	return (&model.Runner{Timing: model.DefaultTiming()}).Run(ctx, prompt, emit, attempt)
 }
@@ -101,7 +101,7 @@ func TestOnlySilenceAfterTheTextHasBegunIsAStall(t *testing.T) {
 }
 
 func TestAStreamIsHeldBackWhereTheTemplateIsKnownToOpenReasoning(t *testing.T) {
-	stream := func(runner *model.Runner, prompt ops.Prompt, response ...string) (pieces []string) {
+	stream := func(runner *model.Runner, prompt agent.Prompt, response ...string) (pieces []string) {
 		text, err := runner.Run(t.Context(), prompt, func(piece string) { pieces = append(pieces, piece) },
 			func(_ context.Context, _ []model.Message, to *model.Receiver) error {
 				for _, piece := range response {
@@ -124,7 +124,7 @@ func TestAStreamIsHeldBackWhereTheTemplateIsKnownToOpenReasoning(t *testing.T) {
 	})
 	t.Run("by a stored answer", func(t *testing.T) {
 		prompt := question
-		prompt.Turns = []ops.Turn{{Own: true, Text: "Hmm.</think>Hello"}, trigger}
+		prompt.Messages = []agent.Message{{Own: true, Text: "Hmm.</think>Hello"}, trigger}
 		require.Equal(t, answer, stream(&model.Runner{}, prompt, unopened...))
 	})
 	t.Run("by the latest answer", func(t *testing.T) {
@@ -138,7 +138,7 @@ func TestAStreamIsHeldBackWhereTheTemplateIsKnownToOpenReasoning(t *testing.T) {
 }
 
 // conversations returns what each attempt sends to a model that takes at most limit bytes.
-func conversations(t *testing.T, prompt ops.Prompt, limit int) (sent []string, err error) {
+func conversations(t *testing.T, prompt agent.Prompt, limit int) (sent []string, err error) {
 	_, err = run(t, prompt, nil, func(_ context.Context, messages []model.Message, to *model.Receiver) error {
 		var texts []string
 		for _, message := range messages {
@@ -155,7 +155,7 @@ func conversations(t *testing.T, prompt ops.Prompt, limit int) (sent []string, e
 
 func TestStoredReasoningIsNotFedBack(t *testing.T) {
 	prompt := question
-	prompt.Turns = []ops.Turn{
+	prompt.Messages = []agent.Message{
 		{Speaker: "ann", Text: "<think>mine</think>"},
 		{Own: true, Text: "<think>No refunds.</think>bot: It ships."},
 		{Own: true, Text: "<think>Cut short"},
@@ -168,9 +168,9 @@ func TestStoredReasoningIsNotFedBack(t *testing.T) {
 
 func TestAnOverflowDropsTheOldestTurnsAndTheRootLast(t *testing.T) {
 	prompt := question
-	prompt.Turns = nil
+	prompt.Messages = nil
 	for _, text := range strings.Fields("root 1 2 3 4 5 When?") {
-		prompt.Turns = append(prompt.Turns, ops.Turn{Speaker: "a", Text: text})
+		prompt.Messages = append(prompt.Messages, agent.Message{Speaker: "a", Text: text})
 	}
 	sent, err := conversations(t, prompt, 20)
 	require.NoError(t, err)
@@ -184,7 +184,7 @@ func TestAnOverflowDropsTheOldestTurnsAndTheRootLast(t *testing.T) {
 
 func TestALongRootIsCutBeforeItIsDropped(t *testing.T) {
 	prompt := question
-	prompt.HasRoot, prompt.Turns = true, []ops.Turn{{Speaker: "bob", Text: strings.Repeat("é", 4000)}, trigger}
+	prompt.HasRoot, prompt.Messages = true, []agent.Message{{Speaker: "bob", Text: strings.Repeat("é", 4000)}, trigger}
 	sent, err := conversations(t, prompt, 3000)
 	require.NoError(t, err)
 	require.Equal(t, "bob: "+strings.Repeat("é", 1000)+"|ann: When?", sent[len(sent)-1])

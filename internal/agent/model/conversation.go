@@ -3,7 +3,7 @@ package model
 import (
 	"strings"
 
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/agent"
 )
 
 // Message is one or more consecutive turns of the same side.
@@ -15,7 +15,7 @@ type Message struct {
 // Conversation shapes turns as Bedrock demands, and as the chat templates of
 // many open models do: sides alternate, the user's comes first and last, and no
 // text is blank. A room keeps none of these rules by itself.
-func Conversation(turns []ops.Turn) []Message {
+func Conversation(turns []agent.Message) []Message {
 	var messages []Message
 	for _, turn := range turns {
 		line := turn.Line()

@@ -3,8 +3,8 @@ package model
 import (
 	"slices"
 
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/domain"
-	"github.com/threadroom/threadroom/internal/ops"
 )
 
 // minRootBytes is the size below which a thread's root is dropped rather than cut again.
@@ -12,15 +12,15 @@ const minRootBytes = 512
 
 // history is the turns that the next attempt sends.
 type history struct {
-	turns            []ops.Turn
+	turns            []agent.Message
 	hasRoot          bool
 	sawUnopenedBlock bool // an own turn had reasoning with only a closing tag
 }
 
 // newHistory filters the agent's own turns as it would a new answer, since
 // stored answers may hold reasoning.
-func newHistory(prompt ops.Prompt) *history {
-	h := &history{turns: slices.Clone(prompt.Turns), hasRoot: prompt.HasRoot}
+func newHistory(prompt agent.Prompt) *history {
+	h := &history{turns: slices.Clone(prompt.Messages), hasRoot: prompt.HasRoot}
 	for i, turn := range h.turns {
 		if turn.Own {
 			f := newFilter(prompt.Agent, false)

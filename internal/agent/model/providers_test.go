@@ -13,11 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/agent/bedrock"
 	"github.com/threadroom/threadroom/internal/agent/model"
 	"github.com/threadroom/threadroom/internal/agent/model/modeltest"
 	"github.com/threadroom/threadroom/internal/agent/openai"
-	"github.com/threadroom/threadroom/internal/ops"
 )
 
 // private stands for keys and conversation text, which providers quote in their errors.
@@ -26,7 +26,7 @@ const private = "my card is 4111"
 // rig is one provider's real SDK on its loopback server, streaming or not.
 type rig struct {
 	*modeltest.Server
-	connect  func(model.Timing) ops.Model
+	connect  func(model.Timing) agent.Model
 	filtered string // the stop reason of a withheld answer
 	limited  string // and of one that reached max_tokens
 	stream   bool
@@ -35,9 +35,9 @@ type rig struct {
 	pieces   []string
 }
 
-func (r *rig) ask(ctx context.Context, prompt ops.Prompt) (string, error) {
+func (r *rig) ask(ctx context.Context, prompt agent.Prompt) (string, error) {
 	prompt.Stream = r.stream
-	ctx, cancel := context.WithTimeout(ctx, ops.AnswerTimeout)
+	ctx, cancel := context.WithTimeout(ctx, agent.AnswerTimeout)
 	defer cancel()
 	return r.connect(model.Timing{MaxAttempts: 5, Idle: r.idle}).Answer(ctx, prompt, func(piece string) {
 		r.pieces = append(r.pieces, piece)
@@ -50,7 +50,7 @@ func (r *rig) ask(ctx context.Context, prompt ops.Prompt) (string, error) {
 func (r *rig) answer(t *testing.T, script ...modeltest.Reply) (string, error) {
 	t.Helper()
 	r.Script(script...)
-	text, err := r.ask(t.Context(), ops.Prompt{Model: "m", Turns: []ops.Turn{{Speaker: "ann", Text: private}}})
+	text, err := r.ask(t.Context(), agent.Prompt{Model: "m", Messages: []agent.Message{{Speaker: "ann", Text: private}}})
 	if err != nil {
 		require.Empty(t, text)
 		require.NotContains(t, fmt.Sprintf("%v %+v", err, err), "4111")
@@ -62,7 +62,7 @@ func eachProvider(t *testing.T, streams []bool, test func(*testing.T, *rig)) {
 	for _, stream := range streams {
 		t.Run(fmt.Sprintf("bedrock/stream=%t", stream), func(t *testing.T) {
 			r := &rig{Server: modeltest.Bedrock(t), filtered: "content_filtered", limited: "max_tokens", stream: stream, idle: time.Hour}
-			r.connect = func(timing model.Timing) ops.Model {
+			r.connect = func(timing model.Timing) agent.Model {
 				m := bedrock.New(r.AWSConfig())
 				m.Timing = timing
 				return m
@@ -71,7 +71,7 @@ func eachProvider(t *testing.T, streams []bool, test func(*testing.T, *rig)) {
 		})
 		t.Run(fmt.Sprintf("openai/stream=%t", stream), func(t *testing.T) {
 			r := &rig{Server: modeltest.OpenAI(t), filtered: "content_filter", limited: "length", stream: stream, idle: time.Hour}
-			r.connect = func(timing model.Timing) ops.Model {
+			r.connect = func(timing model.Timing) agent.Model {
 				m := openai.New(r.URL, nil)
 				m.Timing = timing
 				return m
@@ -90,7 +90,7 @@ func TestARoomsTurnsReachTheProviderInAShapeThatItAccepts(t *testing.T) {
 	eachProvider(t, bothWays, func(t *testing.T, r *rig) {
 		r.Script(modeltest.Say("Tues", "day <🙂>", "\n"))
 		const arn = "arn:aws:bedrock:us-east-1:123456789012:inference-profile/us.vendor.model-v1:0"
-		text, err := r.ask(t.Context(), ops.Prompt{Model: arn, System: "Be brief.", MaxTokens: 99, Turns: []ops.Turn{
+		text, err := r.ask(t.Context(), agent.Prompt{Model: arn, System: "Be brief.", MaxTokens: 99, Messages: []agent.Message{
 			{Own: true, Text: "Shall we meet?"},
 			{Speaker: "ann", Text: "Yes"},
 			{Own: true, Text: " \n"},
@@ -117,7 +117,7 @@ func TestARoomsTurnsReachTheProviderInAShapeThatItAccepts(t *testing.T) {
 func TestABlankSystemPromptAndAnOwnLastTurnAreAccepted(t *testing.T) {
 	eachProvider(t, bothWays, func(t *testing.T, r *rig) {
 		r.Script(modeltest.Say("ok"))
-		_, err := r.ask(t.Context(), ops.Prompt{Model: "m", System: " ", Turns: []ops.Turn{{Speaker: "ann", Text: "Hi"}, {Own: true, Text: "Hello"}}})
+		_, err := r.ask(t.Context(), agent.Prompt{Model: "m", System: " ", Messages: []agent.Message{{Speaker: "ann", Text: "Hi"}, {Own: true, Text: "Hello"}}})
 		require.NoError(t, err)
 		got := r.Requests()[0]
 		require.Equal(t, "user", got.Messages[2].Role)
@@ -200,7 +200,7 @@ func TestAHangEndsWithTheContext(t *testing.T) {
 			r.Await(1)
 			cancel()
 		}()
-		_, err := r.ask(ctx, ops.Prompt{Model: "m", Turns: []ops.Turn{{Speaker: "ann", Text: "Hi"}}})
+		_, err := r.ask(ctx, agent.Prompt{Model: "m", Messages: []agent.Message{{Speaker: "ann", Text: "Hi"}}})
 		require.ErrorIs(t, err, context.Canceled)
 		require.Len(t, r.Requests(), 1)
 	})
@@ -249,7 +249,7 @@ func TestReasoningThatALimitCutsShortIsNoAnswer(t *testing.T) {
 	eachProvider(t, bothWays, func(t *testing.T, r *rig) {
 		ask := func(reply modeltest.Reply) (string, error) {
 			r.Script(reply)
-			return r.ask(t.Context(), ops.Prompt{Model: "deepseek-r1", Turns: []ops.Turn{{Speaker: "ann", Text: "Hi"}}})
+			return r.ask(t.Context(), agent.Prompt{Model: "deepseek-r1", Messages: []agent.Message{{Speaker: "ann", Text: "Hi"}}})
 		}
 		_, err := ask(modeltest.Reply{Pieces: []string{"The user wants"}, Stop: r.limited})
 		require.ErrorIs(t, err, model.ErrEmpty)
@@ -334,7 +334,7 @@ func TestAKnownRefusalIsLoggedWithItsHint(t *testing.T) {
 func TestBedrockGetsADefaultTokenLimitUnlessTheModelsIsLower(t *testing.T) {
 	refusal := modeltest.Reply{Status: 400, Message: "The maximum tokens you requested exceeds the model limit of 2048."}
 	server := modeltest.Bedrock(t, refusal, modeltest.Say("ok"), refusal)
-	m, prompt := bedrock.New(server.AWSConfig()), ops.Prompt{Model: "m", Turns: []ops.Turn{{Speaker: "ann", Text: "Hi"}}}
+	m, prompt := bedrock.New(server.AWSConfig()), agent.Prompt{Model: "m", Messages: []agent.Message{{Speaker: "ann", Text: "Hi"}}}
 	_, err := m.Answer(t.Context(), prompt, nil)
 	require.NoError(t, err)
 

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"sync"
 
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/agent"
 )
 
 // maxRemembered bounds the agents that templates keeps.
@@ -24,14 +24,14 @@ type templates struct {
 // agentModel includes the agent because a system prompt can switch reasoning on or off.
 type agentModel struct{ agent, model string }
 
-func (t *templates) opensReasoning(prompt ops.Prompt) bool {
+func (t *templates) opensReasoning(prompt agent.Prompt) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.seen[agentModel{prompt.Agent, prompt.Model}] || reasoningTemplate.MatchString(prompt.Model)
 }
 
 // record remembers whether the agent's latest answer started inside a reasoning block.
-func (t *templates) record(prompt ops.Prompt, opened bool) {
+func (t *templates) record(prompt agent.Prompt, opened bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	key := agentModel{prompt.Agent, prompt.Model}

@@ -16,11 +16,11 @@ import (
 	"github.com/openai/openai-go/v3/packages/param"
 	"github.com/tidwall/gjson"
 
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/agent/model"
-	"github.com/threadroom/threadroom/internal/ops"
 )
 
-// Model is an [ops.Model].
+// Model is an [agent.Model].
 type Model struct {
 	model.Runner
 	baseURL string
@@ -34,8 +34,8 @@ func New(baseURL string, key func(context.Context) (string, error)) *Model {
 	return &Model{Runner: model.Runner{Timing: model.DefaultTiming()}, baseURL: strings.TrimSpace(baseURL), key: key}
 }
 
-// Answer implements [ops.Model].
-func (m *Model) Answer(ctx context.Context, prompt ops.Prompt, emit func(piece string)) (string, error) {
+// Answer implements [agent.Model].
+func (m *Model) Answer(ctx context.Context, prompt agent.Prompt, emit func(piece string)) (string, error) {
 	service, err := m.service(ctx)
 	if err != nil {
 		return "", fmt.Errorf("openai: %w", err)
@@ -79,7 +79,7 @@ func (m *Model) service(ctx context.Context) (*sdk.ChatCompletionService, error)
 	return new(sdk.NewChatCompletionService(endpoint, option.WithAPIKey(key), option.WithMaxRetries(0))), nil
 }
 
-func (m *Model) params(prompt ops.Prompt) sdk.ChatCompletionNewParams {
+func (m *Model) params(prompt agent.Prompt) sdk.ChatCompletionNewParams {
 	params := sdk.ChatCompletionNewParams{Model: prompt.Model}
 	// Some compatible servers silently ignore max_completion_tokens, while those
 	// that no longer take max_tokens say so. Only the old name is safe to try first.

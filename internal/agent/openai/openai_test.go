@@ -7,11 +7,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/agent/model/modeltest"
-	"github.com/threadroom/threadroom/internal/ops"
 )
 
-var prompt = ops.Prompt{Model: "m", MaxTokens: 50, Turns: []ops.Turn{{Speaker: "ann", Text: "Hi"}}}
+var prompt = agent.Prompt{Model: "m", MaxTokens: 50, Messages: []agent.Message{{Speaker: "ann", Text: "Hi"}}}
 
 func TestOnlyTheKeyThatWasGivenIsSent(t *testing.T) {
 	for _, name := range []string{"OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"} {

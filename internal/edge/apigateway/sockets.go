@@ -19,7 +19,7 @@ import (
 	"github.com/aws/smithy-go/encoding/httpbinding"
 	smithytime "github.com/aws/smithy-go/time"
 
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/live"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 	socketPause   = 200 * time.Millisecond // at most, between tries
 )
 
-// Sockets is an [ops.Sockets] over a WebSocket API's @connections calls.
+// Sockets is an [live.Sockets] over a WebSocket API's @connections calls.
 type Sockets struct {
 	cfg    aws.Config
 	signer *v4.Signer
@@ -49,14 +49,14 @@ func NewSockets(cfg aws.Config, socketURL string) (*Sockets, error) {
 	return &Sockets{cfg: cfg, signer: v4.NewSigner(), stage: endpoint + strings.TrimSuffix(u.EscapedPath(), "/")}, nil
 }
 
-// Post implements [ops.Sockets].
+// Post implements [live.Sockets].
 func (s *Sockets) Post(ctx context.Context, connectionID string, frame []byte) error {
 	return s.call(ctx, http.MethodPost, connectionID, frame)
 }
 
-// Hangup implements [ops.Sockets].
+// Hangup implements [live.Sockets].
 func (s *Sockets) Hangup(ctx context.Context, connectionID string) error {
-	if err := s.call(ctx, http.MethodDelete, connectionID, nil); !errors.Is(err, ops.ErrGone) {
+	if err := s.call(ctx, http.MethodDelete, connectionID, nil); !errors.Is(err, live.ErrGone) {
 		return err
 	}
 	return nil
@@ -73,11 +73,11 @@ func (s *Sockets) call(ctx context.Context, method, connectionID string, body []
 			case http.StatusOK, http.StatusNoContent:
 				return nil
 			case http.StatusGone:
-				return ops.ErrGone
+				return live.ErrGone
 			}
 			err = fmt.Errorf("%s @connections: %d %s", method, status, http.StatusText(status))
 			if status == http.StatusTooManyRequests { // also when one client's buffer is full
-				err = fmt.Errorf("%w: %w", ops.ErrBackedUp, err)
+				err = fmt.Errorf("%w: %w", live.ErrBackedUp, err)
 			} else if status < 500 {
 				return err
 			}

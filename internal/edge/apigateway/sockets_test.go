@@ -14,7 +14,7 @@ import (
 
 	"github.com/threadroom/threadroom/internal/edge/apigateway"
 	"github.com/threadroom/threadroom/internal/host/lambda/lambdatest"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/live"
 )
 
 const connection = "Kq3Y-d_xoAMCJ2A="
@@ -59,10 +59,10 @@ func TestAnswers(t *testing.T) {
 		statuses     []int
 		post, hangup string // the error, if any
 	}{
-		"gone":                   {[]int{410}, ops.ErrGone.Error(), ""},
+		"gone":                   {[]int{410}, live.ErrGone.Error(), ""},
 		"forbidden is final":     {[]int{403}, "403 Forbidden", "403 Forbidden"},
 		"a throttle passes":      {[]int{429, 500, 200}, "", ""},
-		"a full buffer":          {[]int{429, 429, 429}, ops.ErrBackedUp.Error(), "429"},
+		"a full buffer":          {[]int{429, 429, 429}, live.ErrBackedUp.Error(), "429"},
 		"retries come to an end": {[]int{500, 429, 503}, "503", "503"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -78,7 +78,7 @@ func TestAnswers(t *testing.T) {
 					} else {
 						require.ErrorContains(t, err, want)
 					}
-					require.Equal(t, want == ops.ErrGone.Error(), err == ops.ErrGone) //nolint:errorlint // it is returned bare
+					require.Equal(t, want == live.ErrGone.Error(), err == live.ErrGone) //nolint:errorlint // it is returned bare
 				}
 				check(c.post, s.Post(t.Context(), connection, []byte("{}")))
 				check(c.hangup, s.Hangup(t.Context(), connection))
@@ -94,7 +94,7 @@ func TestAHangingPostEnds(t *testing.T) {
 		start := time.Now()
 		err := s.Post(t.Context(), connection, []byte("{}"))
 		require.Error(t, err)
-		require.NotErrorIs(t, err, ops.ErrGone)
+		require.NotErrorIs(t, err, live.ErrGone)
 		require.Equal(t, 3*time.Second, time.Since(start))
 	})
 }

@@ -20,7 +20,7 @@ import (
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/awssdk"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/bus"
 )
 
 const (
@@ -33,7 +33,7 @@ const (
 	maxPause      = 100 * time.Millisecond
 )
 
-// Publisher is an [ops.Bus].
+// Publisher is an [bus.Publisher].
 type Publisher struct {
 	client *sdk.Client
 	name   string
@@ -67,8 +67,8 @@ type event struct {
 	result *error
 }
 
-// Publish implements [ops.Bus].
-func (b *Publisher) Publish(ctx context.Context, entries []ops.BusEntry) []error {
+// Publish implements [bus.Publisher].
+func (b *Publisher) Publish(ctx context.Context, entries []bus.Entry) []error {
 	results := make([]error, len(entries))
 	var (
 		calls errgroup.Group

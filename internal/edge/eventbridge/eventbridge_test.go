@@ -18,8 +18,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/stretchr/testify/require"
 
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/edge/eventbridge"
-	"github.com/threadroom/threadroom/internal/ops"
 )
 
 type entry struct{ EventBusName, Source, DetailType, Detail string }
@@ -69,9 +69,9 @@ func (s *service) Do(r *http.Request) (*http.Response, error) {
 }
 
 func (s *service) publish(ctx context.Context, details ...string) []error {
-	entries := make([]ops.BusEntry, len(details))
+	entries := make([]bus.Entry, len(details))
 	for i, detail := range details {
-		entries[i] = ops.BusEntry{Type: "room.closed", JSON: []byte(detail)}
+		entries[i] = bus.Entry{Type: "room.closed", JSON: []byte(detail)}
 	}
 	return eventbridge.New(aws.Config{
 		Region:       "us-east-1",

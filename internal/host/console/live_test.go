@@ -11,14 +11,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/testkit"
 )
 
 func startWithAgent(t *testing.T) (*browser, dictated) {
 	t.Helper()
 	model := make(dictated, 8)
-	b := start(t, testkit.Options{Models: map[string]ops.Model{api.ProviderOpenAI: model}})
+	b := start(t, testkit.Options{Models: map[string]agent.Model{api.ProviderOpenAI: model}})
 	b.createRoom("null")
 	b.attachAgent()
 	return b, model

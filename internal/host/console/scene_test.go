@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/agent"
 )
 
 const (
@@ -65,7 +65,7 @@ type dictated chan string
 
 const finish, fail = "(finish)", "(fail)"
 
-func (d dictated) Answer(ctx context.Context, _ ops.Prompt, emit func(string)) (string, error) {
+func (d dictated) Answer(ctx context.Context, _ agent.Prompt, emit func(string)) (string, error) {
 	var answer strings.Builder
 	for {
 		select {

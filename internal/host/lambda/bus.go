@@ -4,11 +4,11 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/edge/eventbridge"
-	"github.com/threadroom/threadroom/internal/ops"
 )
 
-func (e *Env) bus() ops.Bus {
+func (e *Env) bus() bus.Publisher {
 	if e.samLocal {
 		return logBus{e.Log}
 	}
@@ -18,7 +18,7 @@ func (e *Env) bus() ops.Bus {
 // logBus takes the place of EventBridge under sam local, which has none.
 type logBus struct{ log *slog.Logger }
 
-func (b logBus) Publish(ctx context.Context, entries []ops.BusEntry) []error {
+func (b logBus) Publish(ctx context.Context, entries []bus.Entry) []error {
 	for _, e := range entries {
 		b.log.InfoContext(ctx, "bus event", "type", e.Type, "id", e.ID, "organization", e.OrganizationID, "room", e.RoomID)
 	}

@@ -13,6 +13,7 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 
 	"github.com/threadroom/threadroom/internal/edge/apigateway"
+	"github.com/threadroom/threadroom/internal/live"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/dynamo"
@@ -93,7 +94,7 @@ func (e *Env) Service(cfg ops.Config) *ops.Service {
 }
 
 // Sockets returns the way to the WebSocket API's connections.
-func (e *Env) Sockets() ops.Sockets {
+func (e *Env) Sockets() live.Sockets {
 	sockets, err := apigateway.NewSockets(e.AWS, e.Get("SOCKET_URL"))
 	if err != nil {
 		e.faults = append(e.faults, fmt.Errorf("SOCKET_URL: %w", err))

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/edge/httpapi"
 	"github.com/threadroom/threadroom/internal/host/lambda"
 	ft "github.com/threadroom/threadroom/internal/host/lambda/lambdatest"
@@ -85,7 +86,7 @@ func TestRespondIsStartedByRequestsAndOutlastsAnAnswer(t *testing.T) {
 	want, err := json.Marshal(map[string][]string{"source": {api.BusSource}, "detail-type": {api.BusAgentRequested}})
 	require.NoError(t, err)
 	require.JSONEq(t, string(want), string(respond.Events["Requested"].Properties.Pattern))
-	require.GreaterOrEqual(t, time.Duration(respond.Timeout)*time.Second, ops.AnswerTimeout+20*time.Second)
+	require.GreaterOrEqual(t, time.Duration(respond.Timeout)*time.Second, agent.AnswerTimeout+20*time.Second)
 }
 
 func TestTheTemplateHasExactlyTheseFunctions(t *testing.T) {

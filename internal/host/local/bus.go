@@ -3,15 +3,15 @@ package local
 import (
 	"context"
 
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/host/local/delivery"
-	"github.com/threadroom/threadroom/internal/ops"
 )
 
 // localBus stands in for EventBridge. It keeps each event for GET /local/bus, and hands it to the queues.
 type localBus struct{ *Server }
 
-// Publish implements [ops.Bus].
-func (b localBus) Publish(ctx context.Context, entries []ops.BusEntry) []error {
+// Publish implements [bus.Publisher].
+func (b localBus) Publish(ctx context.Context, entries []bus.Entry) []error {
 	for _, entry := range entries {
 		if b.recent.add(entry, b.now()) && delivery.IsHook(entry) {
 			b.cfg.Log.InfoContext(ctx, "hook", "type", entry.Type, "tenant", entry.OrganizationID, "room", entry.RoomID)

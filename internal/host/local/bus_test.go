@@ -12,11 +12,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/bus"
 )
 
-func entries(kind, org string, id int) []ops.BusEntry {
-	return []ops.BusEntry{{Detail: api.Detail{ID: fmt.Sprint(id), OrganizationID: org, RoomID: "r"}, Type: kind, JSON: []byte(`{}`)}}
+func entries(kind, org string, id int) []bus.Entry {
+	return []bus.Entry{{Detail: api.Detail{ID: fmt.Sprint(id), OrganizationID: org, RoomID: "r"}, Type: kind, JSON: []byte(`{}`)}}
 }
 
 func TestRecentEventsAreBoundedAndKeptApart(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
@@ -39,7 +39,7 @@ type Config struct {
 	// Seams for tests.
 	Table  table.Table                   // the engine to use, which the caller closes
 	Wrap   func(table.Table) table.Table // stands between the operations and the engine
-	Models map[string]ops.Model          // unless nil, the environment's are not looked for
+	Models map[string]agent.Model        // unless nil, the environment's are not looked for
 	NoSync bool                          // the embedded engine does not wait for the disk
 }
 

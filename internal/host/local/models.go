@@ -9,13 +9,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/agent/bedrock"
 	"github.com/threadroom/threadroom/internal/agent/openai"
-	"github.com/threadroom/threadroom/internal/ops"
 )
 
-func environmentModels() map[string]ops.Model {
-	models := map[string]ops.Model{api.ProviderBedrock: new(lazyBedrock)}
+func environmentModels() map[string]agent.Model {
+	models := map[string]agent.Model{api.ProviderBedrock: new(lazyBedrock)}
 	if baseURL, key := os.Getenv("OPENAI_BASE_URL"), os.Getenv("OPENAI_API_KEY"); baseURL != "" || key != "" {
 		models[api.ProviderOpenAI] = openai.New(baseURL, func(context.Context) (string, error) { return key, nil })
 	}
@@ -29,7 +29,7 @@ type lazyBedrock struct {
 	model *bedrock.Model
 }
 
-func (l *lazyBedrock) Answer(ctx context.Context, prompt ops.Prompt, emit func(string)) (string, error) {
+func (l *lazyBedrock) Answer(ctx context.Context, prompt agent.Prompt, emit func(string)) (string, error) {
 	model, err := l.load(ctx)
 	if err != nil {
 		return "", err

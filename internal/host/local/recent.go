@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/bus"
 )
 
 // The bounds of recent, over all tenants.
@@ -26,13 +26,13 @@ type recent struct {
 }
 
 type recentEvent struct {
-	ops.BusEntry
+	bus.Entry
 	number int64
 	at     time.Time
 }
 
 // add keeps an event, and reports false for a redelivery of one that it holds.
-func (r *recent) add(entry ops.BusEntry, at time.Time) bool {
+func (r *recent) add(entry bus.Entry, at time.Time) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.held == nil {
@@ -65,13 +65,13 @@ func (r *recent) page(org string, after int64) api.BusPage {
 	}
 	r.mu.Unlock()
 	for _, event := range found {
-		page.Events = append(page.Events, envelope(event.BusEntry, event.at))
+		page.Events = append(page.Events, envelope(event.Entry, event.at))
 	}
 	return page
 }
 
 // envelope wraps an event as EventBridge would.
-func envelope(entry ops.BusEntry, at time.Time) api.BusEvent {
+func envelope(entry bus.Entry, at time.Time) api.BusEvent {
 	id := sha256.Sum256([]byte(entry.OrganizationID + " " + entry.ID))
 	return api.BusEvent{
 		Version:    "0",

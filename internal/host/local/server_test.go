@@ -23,8 +23,8 @@ import (
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/client"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/host/local"
-	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
 	"github.com/threadroom/threadroom/internal/testkit"
@@ -48,7 +48,7 @@ func say(k *testkit.Kit, text string) {
 // start starts a server that the kit cannot: one that opens its own store.
 func start(t *testing.T, cfg local.Config) (*local.Server, *client.Client) {
 	t.Helper()
-	cfg.Listen, cfg.Log, cfg.Models, cfg.NoSync = "127.0.0.1:0", slog.New(slog.DiscardHandler), map[string]ops.Model{}, true
+	cfg.Listen, cfg.Log, cfg.Models, cfg.NoSync = "127.0.0.1:0", slog.New(slog.DiscardHandler), map[string]agent.Model{}, true
 	server, err := local.Start(t.Context(), cfg)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, server.Close()) })
@@ -303,7 +303,7 @@ func TestWhatTheRelayCannotReadIsTriedAgain(t *testing.T) {
 // unhurried is a model that takes far longer than a shutdown with nothing to wait for.
 type unhurried struct{}
 
-func (unhurried) Answer(ctx context.Context, _ ops.Prompt, _ func(string)) (string, error) {
+func (unhurried) Answer(ctx context.Context, _ agent.Prompt, _ func(string)) (string, error) {
 	select {
 	case <-time.After(200 * time.Millisecond):
 		return "goodbye", nil
@@ -329,7 +329,7 @@ func TestAShutdownFinishesWhatItBegan(t *testing.T) {
 			conn.Close()
 		}
 	}}
-	k = withRoom(t, testkit.Options{Wrap: h.wrap, Models: map[string]ops.Model{api.ProviderOpenAI: unhurried{}}})
+	k = withRoom(t, testkit.Options{Wrap: h.wrap, Models: map[string]agent.Model{api.ProviderOpenAI: unhurried{}}})
 	k.Do("PUT", "/v1/channels/bot", `{"type":"ai","agent":{"provider":"openai","model":"m"}}`).Is(200)
 	ann := k.Join("r", "web", "ann")
 	armed.Store(true)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/live"
 )
 
 // A socket that falls this far behind, or takes this long over one frame, is
@@ -17,7 +17,7 @@ const (
 	writeTimeout    = 10 * time.Second
 )
 
-// sockets is an [ops.Sockets] that never waits for a client.
+// sockets is an [live.Sockets] that never waits for a client.
 type sockets struct {
 	mu      sync.RWMutex
 	open    map[string]*connection
@@ -55,15 +55,15 @@ func (s *sockets) find(id string) *connection {
 	return s.open[id]
 }
 
-// Post implements [ops.Sockets]. A room's sockets share the frame's bytes.
+// Post implements [live.Sockets]. A room's sockets share the frame's bytes.
 func (s *sockets) Post(_ context.Context, id string, frame []byte) error {
 	if conn := s.find(id); conn != nil && conn.post(frame) {
 		return nil
 	}
-	return ops.ErrGone
+	return live.ErrGone
 }
 
-// Hangup implements [ops.Sockets].
+// Hangup implements [live.Sockets].
 func (s *sockets) Hangup(_ context.Context, id string) error {
 	if conn := s.find(id); conn != nil {
 		conn.end(websocket.StatusPolicyViolation, "no longer in the room")

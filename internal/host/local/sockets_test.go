@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/live"
 )
 
 // dial opens the socket of a registered connection.
@@ -46,7 +46,7 @@ func TestASocketThatDoesNotReadIsDroppedAndDelaysNobody(t *testing.T) {
 	}
 	require.NoError(t, keen.CloseNow())
 	s.served.Wait() // the deaf one's handler ends although its client never left
-	require.ErrorIs(t, s.Post(t.Context(), "deaf", frame), ops.ErrGone)
+	require.ErrorIs(t, s.Post(t.Context(), "deaf", frame), live.ErrGone)
 }
 
 func TestFramesFromBeforeTheUpgradeAndBeforeAHangupArrive(t *testing.T) {
@@ -55,7 +55,7 @@ func TestFramesFromBeforeTheUpgradeAndBeforeAHangupArrive(t *testing.T) {
 	require.NoError(t, s.Post(t.Context(), "ann", []byte("first")))
 	require.NoError(t, s.Post(t.Context(), "ann", []byte("second")))
 	require.NoError(t, s.Hangup(t.Context(), "ann"))
-	require.ErrorIs(t, s.Post(t.Context(), "ann", []byte("too late")), ops.ErrGone)
+	require.ErrorIs(t, s.Post(t.Context(), "ann", []byte("too late")), live.ErrGone)
 
 	ws := dial(t, s, "ann")
 	for _, want := range []string{"first", "second"} {

@@ -15,13 +15,13 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/host/local/delivery"
-	"github.com/threadroom/threadroom/internal/ops"
 )
 
 const webhookTimeout = 5 * time.Second
 
-// webhook is an [ops.Bus] that posts each event's envelope to a URL.
+// webhook is an [bus.Publisher] that posts each event's envelope to a URL.
 type webhook struct {
 	url    string
 	signer *standardwebhooks.Webhook // nil without a secret
@@ -45,8 +45,8 @@ func newWebhook(address, secret string, now func() time.Time) (h *webhook, err e
 	return h, nil
 }
 
-// Publish implements [ops.Bus].
-func (h *webhook) Publish(ctx context.Context, entries []ops.BusEntry) []error {
+// Publish implements [bus.Publisher].
+func (h *webhook) Publish(ctx context.Context, entries []bus.Entry) []error {
 	results := make([]error, len(entries))
 	for i, entry := range entries {
 		results[i] = h.post(ctx, envelope(entry, h.now()))

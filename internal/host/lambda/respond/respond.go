@@ -8,6 +8,7 @@ import (
 	awslambda "github.com/aws/aws-lambda-go/lambda"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/agent/bedrock"
 	"github.com/threadroom/threadroom/internal/agent/openai"
 	"github.com/threadroom/threadroom/internal/host/lambda"
@@ -23,7 +24,7 @@ type request struct {
 // Handler answers agent.requested events. After an error Lambda delivers the
 // event twice more. The sweep publishes it again for as long as it has no outcome.
 func Handler(env *lambda.Env) awslambda.Handler {
-	models := map[string]ops.Model{api.ProviderBedrock: bedrock.New(env.AWS)}
+	models := map[string]agent.Model{api.ProviderBedrock: bedrock.New(env.AWS)}
 	baseURL, parameter := env.Get("OPENAI_BASE_URL"), env.Get("OPENAI_KEY_PARAMETER")
 	if baseURL != "" || parameter != "" {
 		models[api.ProviderOpenAI] = openai.New(baseURL, newKey(env.AWS, parameter).get)

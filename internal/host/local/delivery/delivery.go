@@ -18,21 +18,21 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
 // Operations is the part of [ops.Service] that jobs call.
 type Operations interface {
 	Relay(ctx context.Context, changes []table.Change) []error
-	RelayTo(ctx context.Context, bus ops.Bus, changes []table.Change, late bool) []error
+	RelayTo(ctx context.Context, bus bus.Publisher, changes []table.Change, late bool) []error
 	Respond(ctx context.Context, request api.AgentDetail) error
 }
 
 // Consumer is a place outside the process that gets every bus event.
 type Consumer struct {
 	Name string // in the keys of its jobs, so it cannot change
-	Bus  ops.Bus
+	Bus  bus.Publisher
 }
 
 // Delivery is the queues of one table.
@@ -144,6 +144,6 @@ func (d *Delivery) Stop(ctx context.Context) {
 }
 
 // IsHook reports whether an event is one that the table keeps whole until it is published.
-func IsHook(entry ops.BusEntry) bool {
+func IsHook(entry bus.Entry) bool {
 	return strings.HasPrefix(entry.Type, "room.") && entry.Type != api.BusRoomCreated
 }

@@ -18,6 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/agent"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
@@ -27,21 +29,21 @@ import (
 type outside struct {
 	mu     sync.Mutex
 	takes  time.Duration
-	refuse func(ops.BusEntry) bool
+	refuse func(bus.Entry) bool
 	err    error // of a refusal
 	calls  int
-	taken  []ops.BusEntry
+	taken  []bus.Entry
 }
 
-func everything(ops.BusEntry) bool { return true }
+func everything(bus.Entry) bool { return true }
 
-func (o *outside) refuses(refuse func(ops.BusEntry) bool) {
+func (o *outside) refuses(refuse func(bus.Entry) bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.refuse = refuse
 }
 
-func (o *outside) Publish(ctx context.Context, entries []ops.BusEntry) []error {
+func (o *outside) Publish(ctx context.Context, entries []bus.Entry) []error {
 	if err := smithytime.SleepWithContext(ctx, o.takes+time.Millisecond); err != nil {
 		return []error{err}
 	}
@@ -70,7 +72,7 @@ func (o *outside) texts(detailType string) (texts []string) {
 // hanging is a model that takes ten seconds.
 type hanging struct{}
 
-func (hanging) Answer(ctx context.Context, _ ops.Prompt, _ func(string)) (string, error) {
+func (hanging) Answer(ctx context.Context, _ agent.Prompt, _ func(string)) (string, error) {
 	return "at last", smithytime.SleepWithContext(ctx, 10*time.Second)
 }
 
@@ -98,7 +100,7 @@ func (r *rig) start() {
 	var err error
 	r.Delivery, err = Open(r.t.Context(), r.engine, log, Consumer{"hook", r.hook}, Consumer{"other", r.other})
 	require.NoError(r.t, err)
-	r.svc = ops.New(ops.Config{Table: r.Watch(r.engine), Bus: r.Delivery, Log: log, Models: map[string]ops.Model{api.ProviderOpenAI: hanging{}}})
+	r.svc = ops.New(ops.Config{Table: r.Watch(r.engine), Bus: r.Delivery, Log: log, Models: map[string]agent.Model{api.ProviderOpenAI: hanging{}}})
 	r.Start(r.svc)
 }
 
@@ -226,7 +228,7 @@ func TestOnlyWhatIsRefusedWhileOthersSucceedIsParked(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, func(r *rig) {
-				r.hook.refuses(func(e ops.BusEntry) bool { return strings.Contains(string(e.JSON), "poison") })
+				r.hook.refuses(func(e bus.Entry) bool { return strings.Contains(string(e.JSON), "poison") })
 				sc := r.room("acme", "r")
 				r.say(sc, "poison")
 				for i := range 30 {
@@ -248,7 +250,7 @@ func TestOnlyWhatIsRefusedWhileOthersSucceedIsParked(t *testing.T) {
 
 func TestManyRefusalsKeepNoSoundMessageWaiting(t *testing.T) {
 	withRig(t, func(r *rig) {
-		r.hook.refuses(func(e ops.BusEntry) bool { return !strings.Contains(string(e.JSON), "sound") })
+		r.hook.refuses(func(e bus.Entry) bool { return !strings.Contains(string(e.JSON), "sound") })
 		sc := r.room("acme", "r")
 		r.sayMany(sc, "poison", 300)
 		for i := range 130 { // past two rounds of the parked ones, and a restart
@@ -267,7 +269,7 @@ func TestManyRefusalsKeepNoSoundMessageWaiting(t *testing.T) {
 
 func TestManyRefusedRoomsKeepNoSoundRoomWaiting(t *testing.T) {
 	withRig(t, func(r *rig) {
-		r.hook.refuses(func(e ops.BusEntry) bool { return e.RoomID != "sound" })
+		r.hook.refuses(func(e bus.Entry) bool { return e.RoomID != "sound" })
 		for i := range 300 {
 			r.room("acme", fmt.Sprint("refused", i))
 		}
@@ -284,7 +286,7 @@ func TestManyRefusedRoomsKeepNoSoundRoomWaiting(t *testing.T) {
 func TestARefusedTenantThatKeepsWritingStarvesNobody(t *testing.T) {
 	withRig(t, func(r *rig) {
 		sound, refused := r.room("acme", "r"), r.room("refused", "r")
-		r.hook.refuses(func(e ops.BusEntry) bool { return e.OrganizationID == "refused" })
+		r.hook.refuses(func(e bus.Entry) bool { return e.OrganizationID == "refused" })
 		for i := range 45 {
 			if i == 30 {
 				r.say(sound, "hello")
@@ -300,7 +302,7 @@ func TestAConsumerThatLimitsItsRateGetsNothingParked(t *testing.T) {
 	withRig(t, func(r *rig) {
 		var next time.Time
 		r.hook.err = ErrBusy
-		r.hook.refuses(func(ops.BusEntry) bool {
+		r.hook.refuses(func(bus.Entry) bool {
 			early := time.Now().Before(next)
 			if !early {
 				next = time.Now().Add(200 * time.Millisecond)
@@ -356,7 +358,7 @@ func TestARequestThatIsRepeatedWhileItWaitsIsQueuedOnce(t *testing.T) {
 		r.agent(sc, api.ProviderOpenAI)
 		r.say(sc, "@bot")
 		pass(2 * time.Second)
-		at := slices.IndexFunc(r.other.taken, func(e ops.BusEntry) bool { return e.Type == api.BusAgentRequested })
+		at := slices.IndexFunc(r.other.taken, func(e bus.Entry) bool { return e.Type == api.BusAgentRequested })
 		require.NoError(r.t, r.Publish(r.t.Context(), r.other.taken[at:at+1])[0])
 		require.Equal(r.t, 1, r.stored("#agents"))
 	})
@@ -366,7 +368,7 @@ func TestARetrySparesTheConsumerWhatItHasTaken(t *testing.T) {
 	withRig(t, func(r *rig) {
 		sc := r.room("acme", "r")
 		r.agent(sc, api.ProviderExternal)
-		r.hook.refuses(func(e ops.BusEntry) bool { return e.Type == api.BusMessageCreated })
+		r.hook.refuses(func(e bus.Entry) bool { return e.Type == api.BusMessageCreated })
 		r.say(sc, "@bot")
 		pass(time.Minute)
 		r.hook.refuses(nil)

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
@@ -103,9 +104,9 @@ func (d *Delivery) jobsFor(key key, changes []table.Change) []addition {
 	return additions
 }
 
-// Publish implements [ops.Bus]. It queues hooks for the consumers, and requests for the
+// Publish implements [bus.Publisher]. It queues hooks for the consumers, and requests for the
 // agents. Consumers get all other events from the changes that they stem from.
-func (d *Delivery) Publish(ctx context.Context, entries []ops.BusEntry) []error {
+func (d *Delivery) Publish(ctx context.Context, entries []bus.Entry) []error {
 	var additions []addition
 	results := make([]error, len(entries))
 	for i, entry := range entries {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 )
@@ -62,7 +62,7 @@ func (d *Delivery) respond(ctx context.Context, jobs []*job) []error {
 func (j *job) request() [2]string { return [2]string{j.Trigger, j.Agent} }
 
 // sendTo reads each change just before it is sent, so that a slow consumer is never given deleted text.
-func (d *Delivery) sendTo(consumer ops.Bus) func(context.Context, []*job) []error {
+func (d *Delivery) sendTo(consumer bus.Publisher) func(context.Context, []*job) []error {
 	return func(ctx context.Context, jobs []*job) []error {
 		j := jobs[0]
 		retry := j.taken != nil
@@ -71,7 +71,7 @@ func (d *Delivery) sendTo(consumer ops.Bus) func(context.Context, []*job) []erro
 		}
 		s := &sender{consumer: consumer, job: j, refused: map[string]error{}}
 		if j.Hook != nil {
-			return s.Publish(ctx, []ops.BusEntry{{Detail: j.Hook.Detail, Type: j.Hook.Type, JSON: j.Hook.JSON}})
+			return s.Publish(ctx, []bus.Entry{{Detail: j.Hook.Detail, Type: j.Hook.Type, JSON: j.Hook.JSON}})
 		}
 		var failure error
 		for _, change := range j.Changes {
@@ -94,14 +94,14 @@ const freshFor = 100 * time.Millisecond
 
 // sender is the bus for one try at a job. It spares the consumer the events that it has taken before.
 type sender struct {
-	consumer  ops.Bus
+	consumer  bus.Publisher
 	job       *job
 	refused   map[string]error // in this try
 	firstSent time.Time        // since the message was read
 	stale     bool             // events were left for another reading
 }
 
-func (s *sender) Publish(ctx context.Context, entries []ops.BusEntry) []error {
+func (s *sender) Publish(ctx context.Context, entries []bus.Entry) []error {
 	results := make([]error, len(entries))
 	for i, entry := range entries {
 		if results[i] = s.refused[entry.ID]; results[i] != nil || s.job.taken[entry.ID] {
