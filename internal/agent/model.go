@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"strings"
 	"time"
 )
 
@@ -40,4 +41,17 @@ func (m Message) Line() string {
 		return m.Text
 	}
 	return m.Speaker + ": " + m.Text
+}
+
+// echo is the model for trying things out. It repeats the message that it answers, word by word.
+type echo struct{}
+
+func (echo) Answer(_ context.Context, prompt Prompt, emit func(string)) (string, error) {
+	text := prompt.Messages[len(prompt.Messages)-1].Text
+	if prompt.Stream {
+		for word := range strings.SplitAfterSeq(text, " ") {
+			emit(word)
+		}
+	}
+	return text, nil
 }

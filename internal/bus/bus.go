@@ -1,9 +1,19 @@
+// Package bus is the port to the event bus, and the outbox in front of it.
+//
+// Events reach the bus in two ways. Lifecycle hooks are rare, and go through the
+// [Outbox]. Messages and agents' events are frequent, so package relay
+// publishes them from the table's stream, which needs no extra write.
 package bus
 
 import (
 	"context"
+	"errors"
+	"slices"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/domain"
 )
 
 // Publisher is an event bus: EventBridge, a webhook, or the local server's queues.
@@ -17,4 +27,26 @@ type Entry struct {
 	api.Detail        // a copy of the ids in JSON, for logs and for routing
 	Type       string // the detail type
 	JSON       []byte // the whole detail
+}
+
+// Detail is the payload of any bus event.
+type Detail interface {
+	api.LifecycleDetail | api.RoomDetail | api.MessageDetail | api.AgentDetail
+}
+
+// NewEntry encodes a bus event. ids is the api.Detail that detail embeds.
+func NewEntry[D Detail](detailType string, ids api.Detail, detail D) (Entry, error) {
+	encoded, err := json.Marshal(detail, domain.SkipDuplicateCheck)
+	if err != nil {
+		return Entry{}, errors.New("a bus event cannot be encoded as JSON") // err could quote a message
+	}
+	return Entry{Detail: ids, Type: detailType, JSON: encoded}, nil
+}
+
+// Unreachable is the Publisher of a process that has no access to the bus. Its outbox is left to the sweep.
+type Unreachable struct{}
+
+// Publish implements [Publisher].
+func (Unreachable) Publish(_ context.Context, entries []Entry) []error {
+	return slices.Repeat([]error{errors.New("this process has no bus")}, len(entries))
 }

@@ -16,11 +16,11 @@ func CheckSender(field, sender string) error {
 	return nil
 }
 
-// addressKind is how one family of channel types reads a sender.
+// addressKind holds the address rules of one family of channel types.
 type addressKind struct {
 	canonical func(sender string) string
-	format1   func(sender string) string    // what storage format 1 made of the same spelling
-	variants  func(address string) []string // likely other spellings that format 1 kept apart; may be nil
+	format1   func(sender string) string    // the address that storage format 1 gave this spelling
+	variants  func(address string) []string // other likely spellings, which format 1 stored as different addresses; may be nil
 }
 
 var (
@@ -29,7 +29,7 @@ var (
 	whatsAppAddresses = &addressKind{address.WhatsApp, address.Format1WhatsApp, address.WhatsAppVariants}
 )
 
-// addressKindOf returns nil for a type of channel whose senders are taken as they are.
+// addressKindOf returns nil for a type of channel whose sender ids are used unchanged.
 func addressKindOf(channelType string) *addressKind {
 	switch {
 	case channelType == typeEmail:
@@ -54,7 +54,7 @@ func Address(channelType, sender string) string {
 }
 
 // FormerAddresses returns the other addresses under which storage format 1 may
-// hold this sender on this type of channel. The one that it made of this very
+// hold this sender on this type of channel. The address that format 1 gave this exact
 // spelling comes first.
 func FormerAddresses(channelType, sender string) []string {
 	if kind := addressKindOf(channelType); kind != nil {
@@ -63,9 +63,8 @@ func FormerAddresses(channelType, sender string) []string {
 	return nil
 }
 
-// Addresses returns each address and former address that a sender could have on
-// some channel, so that what is keyed by it can be read in the same round trip
-// as the channel.
+// Addresses returns every current and former address that a sender could have on any type
+// of channel. A send uses it to read the sender's items before it knows the channel's type.
 func Addresses(sender string) []string {
 	all := []string{sender}
 	for _, kind := range []*addressKind{emailAddresses, phoneAddresses, whatsAppAddresses} {
@@ -80,7 +79,7 @@ func Addresses(sender string) []string {
 	return all
 }
 
-// address keeps a sender whose canonical form is too long to be sent back as a participant id.
+// address returns the canonical form, unless that is too long to be a participant id.
 func (k *addressKind) address(sender string) string {
 	if canonical := k.canonical(sender); len(canonical) <= api.MaxSenderBytes {
 		return canonical
@@ -88,7 +87,7 @@ func (k *addressKind) address(sender string) string {
 	return sender
 }
 
-// former keeps only the candidates that map to the current address, so none is another person's.
+// former returns only candidates whose canonical form is current, so that none belongs to another person.
 func (k *addressKind) former(sender, current string) (former []string) {
 	add := func(candidate string) {
 		if candidate != current && !slices.Contains(former, candidate) && k.address(candidate) == current {

@@ -17,13 +17,13 @@ const (
 
 // Agent is what answers on an ai channel.
 type Agent struct {
-	Provider       string     `json:"provider"`
-	Model          string     `json:"model,omitempty"`
-	SystemPrompt   string     `json:"prompt,omitempty"`
-	Stream         bool       `json:"stream,omitzero"`
-	AnswersAll     bool       `json:"all,omitzero"`
-	MaxTokens      *api.Whole `json:"tokens,omitzero"`
-	AnswersPerHour api.Whole  `json:"hourly"`
+	Provider       string `json:"provider"`
+	Model          string `json:"model,omitempty"`
+	SystemPrompt   string `json:"prompt,omitempty"`
+	Stream         bool   `json:"stream,omitzero"`
+	AnswersAll     bool   `json:"all,omitzero"`
+	MaxTokens      *int64 `json:"tokens,omitzero"`
+	AnswersPerHour int64  `json:"hourly"`
 }
 
 func newAgent(in api.Agent) (*Agent, error) {
@@ -45,11 +45,11 @@ func newAgent(in api.Agent) (*Agent, error) {
 		SystemPrompt:   valueOf(in.SystemPrompt),
 		Stream:         in.Stream,
 		AnswersAll:     respondTo == api.RespondToAll,
-		MaxTokens:      in.MaxTokens,
+		MaxTokens:      (*int64)(in.MaxTokens),
 		AnswersPerHour: defaultAnswersPerHour,
 	}
 	if in.MaxAnswersPerHour != nil {
-		a.AnswersPerHour = *in.MaxAnswersPerHour
+		a.AnswersPerHour = int64(*in.MaxAnswersPerHour)
 	}
 	switch {
 	case a.Provider == api.ProviderBedrock && a.Model == "":
@@ -66,30 +66,12 @@ func newAgent(in api.Agent) (*Agent, error) {
 	return a, nil
 }
 
-func (a *Agent) api() *api.Agent {
-	out := &api.Agent{
-		Provider:          a.Provider,
-		Model:             orNil(a.Model),
-		SystemPrompt:      orNil(a.SystemPrompt),
-		Stream:            a.Stream,
-		RespondTo:         api.RespondToMentions,
-		MaxTokens:         a.MaxTokens,
-		MaxAnswersPerHour: new(a.AnswersPerHour),
-	}
-	if a.AnswersAll {
-		out.RespondTo = api.RespondToAll
-	}
-	return out
-}
+// AgentDirectory maps each of a tenant's agents to whether it answers every inbound message.
+// A send reads it together with the head, which saves a round trip for the agents' channels.
+type AgentDirectory map[string]bool
 
-// Directory lists a tenant's agents, each with whether it answers every inbound
-// message. A send reads it beside the head, and so knows whom to solicit without
-// a second round trip for the channels of the room's agents.
-type Directory map[string]bool
-
-// Update enters a channel's agent, or with nil removes it. It reports whether
-// that changed anything.
-func (d Directory) Update(id string, agent *Agent) (changed bool, err error) {
+// Update adds or changes a channel's agent. If agent is nil, it removes it.
+func (d AgentDirectory) Update(id string, agent *Agent) (changed bool, err error) {
 	answersAll, listed := d[id]
 	if agent == nil {
 		delete(d, id)
@@ -114,12 +96,9 @@ func (h *Head) AddAgent(id string) error {
 	return nil
 }
 
-// RemoveAgent notes that an ai channel is detached, and frees the timers that it held.
+// RemoveAgent notes that an ai channel is detached, and releases its holds.
 func (h *Head) RemoveAgent(id string, now Instant) {
 	h.Agents = slices.DeleteFunc(h.Agents, func(agent string) bool { return agent == id })
 	h.Holds = slices.DeleteFunc(h.Holds, func(hold Hold) bool { return hold.Agent == id })
-	if len(h.Agents) == 0 {
-		h.Overflow = Overflow{}
-	}
 	h.Reschedule(now)
 }

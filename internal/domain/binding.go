@@ -6,23 +6,24 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// Member is who a binding or a route is for. Without a Participant it is the
-// channel as a whole: a group, or an agent.
+// Member identifies a participant on a channel. Without a Participant it stands for
+// the whole channel: a group, or an agent.
 type Member struct {
 	Channel     string `json:"ch"`
 	Participant string `json:"who,omitempty"`
 }
 
-// Binding ties a Member to a room.
+// Binding attaches a Member to a room.
 type Binding struct {
 	Member
-	ID          string  `json:"id"` // new at each attach, so that a detach ends old tickets and sockets for good
+	ID          string  `json:"id"` // random, so that tickets and sockets from before a detach stay invalid after a new attach
 	ChannelType string  `json:"type"`
 	AttachedAt  Instant `json:"at"`
-	Since       int64   `json:"since,omitzero"`    // the room's next index when it was attached
-	Until       int64   `json:"until,omitzero"`    // and when it was detached
-	Answers     Quota   `json:"answers,omitempty"` // of an agent
-	Repeats     Repeats `json:"repeats,omitzero"`  // of a participant
+	Since       int64   `json:"since,omitzero"`    // the room's next index at the attach
+	Until       int64   `json:"until,omitzero"`    // the room's next index at the detach
+	Answers     Quota   `json:"answers,omitempty"` // an agent's answers in the last hour
+	Repeats     Repeats `json:"repeats,omitzero"`  // a participant's latest text, to detect loops
+	Unknown     Unknown `json:",embed"`
 }
 
 // MemberOf checks that an attachment suits its channel, and returns who it is for.
@@ -49,8 +50,8 @@ func MemberOf(c *Channel, a api.Attachment) (Member, error) {
 // IsGroup reports whether the binding is for everyone on its channel.
 func (b *Binding) IsGroup() bool { return b.Participant == "" && b.ChannelType != TypeAI }
 
-// Person returns who the binding is for by today's address rules, which it may be older than.
-func (b *Binding) Person() Member { return Member{b.Channel, Address(b.ChannelType, b.Participant)} }
+// Canonical returns the binding's member under the current address rules. A binding of format 1 can have another address.
+func (b *Binding) Canonical() Member { return Member{b.Channel, Address(b.ChannelType, b.Participant)} }
 
 // IsAddress reports whether the binding is for a mailbox or a phone.
 func (b *Binding) IsAddress() bool { return hasAddresses(b.ChannelType) }
@@ -58,51 +59,28 @@ func (b *Binding) IsAddress() bool { return hasAddresses(b.ChannelType) }
 // Bridged reports whether the binding's channel needs a bridge to reach it.
 func (b *Binding) Bridged() bool { return b.ChannelType != TypeAI && b.ChannelType != typeWebSocket }
 
-// API returns the binding as callers see it.
-func (b *Binding) API() api.Binding {
-	return api.Binding{
-		ChannelID:     b.Channel,
-		ChannelType:   b.ChannelType,
-		ParticipantID: orNil(b.Participant),
-		Group:         b.IsGroup(),
-		AttachedAt:    b.AttachedAt.Time(),
-	}
-}
-
-// Detachment is when a binding last left a room.
+// Detachment records the latest detach from a room.
 type Detachment struct {
-	At   Instant `json:"at"`
-	Next int64   `json:"next"`
+	At        Instant `json:"at"`
+	NextIndex int64   `json:"next"` // the room's at that moment
+	Unknown   Unknown `json:",embed"`
 }
 
-// Attach notes a new binding.
+// Attach updates the head for a new binding.
 func (h *Head) Attach(b *Binding) {
-	h.Bridges.Add(b)
-	h.Occupied = h.Occupied || b.ChannelType != TypeAI
+	h.NoteBridged(b)
+	h.HasParticipant = h.HasParticipant || b.ChannelType != TypeAI
 }
 
 // Detach ends a binding.
 func (h *Head) Detach(b *Binding, now Instant) {
-	b.Until, h.LastDetach = h.Next, Detachment{now, h.Next}
+	b.Until, h.LastDetach = h.NextIndex, Detachment{At: now, NextIndex: h.NextIndex}
 	if b.ChannelType == TypeAI {
 		h.RemoveAgent(b.Channel, now)
 	} else {
-		h.Occupied = false
+		h.HasParticipant = false
 	}
 }
 
-// JustDetached reports whether a detach could have come between two reads of one request.
+// JustDetached reports whether the latest detach is so recent that it may have happened during this request.
 func (h *Head) JustDetached(now Instant) bool { return now < h.LastDetach.At.Add(time.Minute) }
-
-// Pointer names one life of a room, since an id can be used again after an erasure.
-type Pointer struct {
-	Room        string `json:"room"`
-	Incarnation string `json:"inc"`
-}
-
-// Receipt is what an idempotency key remembers.
-type Receipt struct {
-	Pointer
-	Event       EventID `json:"event"`
-	Fingerprint string  `json:"sum"`
-}

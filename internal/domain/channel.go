@@ -33,19 +33,19 @@ func SupportsThreading(channelType string) bool {
 
 // Channel is a registered channel.
 type Channel struct {
-	ID              string     `json:"id"`
-	Type            string     `json:"type"`
-	DefaultTimers   *Timers    `json:"timers,omitzero"`
-	DefaultAgents   []string   `json:"agents,omitempty"`
-	Agent           *Agent     `json:"agent,omitzero"`
-	WritesPerMinute *api.Whole `json:"writes,omitzero"` // nil is the default
+	ID              string   `json:"id"`
+	Type            string   `json:"type"`
+	DefaultTimers   *Timers  `json:"timers,omitzero"`
+	DefaultAgents   []string `json:"agents,omitempty"`
+	Agent           *Agent   `json:"agent,omitzero"`
+	WritesPerMinute *int64   `json:"writes,omitzero"` // nil is the default
 }
 
 var typeSyntax = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,63}$`)
 
 // NewChannel checks a channel's settings.
 func NewChannel(id string, spec api.ChannelSpec) (*Channel, error) {
-	c := &Channel{ID: id, Type: fold(spec.Type), WritesPerMinute: spec.MaxWritesPerMinute}
+	c := &Channel{ID: id, Type: fold(spec.Type), WritesPerMinute: (*int64)(spec.MaxWritesPerMinute)}
 	switch {
 	case !typeSyntax.MatchString(c.Type):
 		return nil, invalid("type is %s: use one word of up to 64 letters, such as websocket, sms, email or ai", Quote(spec.Type))
@@ -80,7 +80,7 @@ func NewChannel(id string, spec api.ChannelSpec) (*Channel, error) {
 	return c, nil
 }
 
-// agentList checks a list of agents' ids and drops its repeats. Nil stays nil.
+// agentList checks a list of agent ids, and removes duplicates. A nil list stays nil, and an empty one empty.
 func agentList(field string, ids []string) ([]string, error) {
 	if len(ids) > api.MaxRoomAgents {
 		return nil, invalid("%s has %d ids: a room holds at most %d agents", field, len(ids), api.MaxRoomAgents)
@@ -103,25 +103,3 @@ func (c *Channel) IsAI() bool { return c.Type == TypeAI }
 // AllowsGroups reports whether everyone on the channel may share a room. A phone
 // number or a mailbox is reached by strangers, who must not see one another.
 func (c *Channel) AllowsGroups() bool { return !c.IsAI() && !hasAddresses(c.Type) }
-
-// API returns the channel as callers see it.
-func (c *Channel) API() api.Channel {
-	out := api.Channel{
-		ID:                 c.ID,
-		Type:               c.Type,
-		Category:           "transport",
-		Capabilities:       api.Capabilities{SupportsThreading: SupportsThreading(c.Type)},
-		DefaultAgents:      append([]string{}, c.DefaultAgents...),
-		MaxWritesPerMinute: c.WriteLimit(),
-	}
-	if c.IsAI() {
-		out.Category = "intelligence"
-	}
-	if c.DefaultTimers != nil {
-		out.DefaultTimers = new(c.DefaultTimers.api())
-	}
-	if c.Agent != nil {
-		out.Agent = c.Agent.api()
-	}
-	return out
-}

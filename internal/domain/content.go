@@ -1,133 +1,60 @@
 package domain
 
 import (
-	"fmt"
-	"maps"
-	"math"
-	"slices"
-	"strings"
+	"time"
 
-	"github.com/threadroom/threadroom/api"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// contentShapes lists the fields of each type of content that callers can send.
-var contentShapes = map[string]struct{ required, optional []string }{
-	"text":      {[]string{"body"}, []string{"language"}},
-	"rich":      {[]string{"body"}, []string{"format", "plain_text", "buttons", "cards", "quick_replies"}},
-	"media":     {[]string{"url", "mime_type"}, []string{"filename", "size_bytes", "caption"}},
-	"audio":     {[]string{"url"}, []string{"mime_type", "duration_seconds", "transcript", "thumbnail_url"}},
-	"video":     {[]string{"url"}, []string{"mime_type", "duration_seconds", "transcript", "thumbnail_url"}},
-	"location":  {[]string{"latitude", "longitude"}, []string{"label", "address"}},
-	"template":  {[]string{"template_id"}, []string{"language", "parameters", "body"}},
-	"composite": {[]string{"parts"}, nil},
+// Content is what an event says, as it is stored. [NewContent] makes it from a request.
+type Content struct {
+	Type string `json:"type,omitzero"`
+
+	// text, rich and template
+	Body         *string        `json:"body,omitzero"`
+	Language     *string        `json:"language,omitzero"`
+	Format       *string        `json:"format,omitzero"`
+	PlainText    *string        `json:"plain_text,omitzero"`
+	Buttons      jsontext.Value `json:"buttons,omitzero"`
+	Cards        jsontext.Value `json:"cards,omitzero"`
+	QuickReplies jsontext.Value `json:"quick_replies,omitzero"`
+	TemplateID   *string        `json:"template_id,omitzero"`
+	Parameters   jsontext.Value `json:"parameters,omitzero"`
+
+	// media, audio and video
+	URL             *string  `json:"url,omitzero"`
+	MIMEType        *string  `json:"mime_type,omitzero"`
+	Filename        *string  `json:"filename,omitzero"`
+	SizeBytes       *int64   `json:"size_bytes,omitzero"`
+	Caption         *string  `json:"caption,omitzero"`
+	DurationSeconds *float64 `json:"duration_seconds,omitzero"`
+	Transcript      *string  `json:"transcript,omitzero"`
+	ThumbnailURL    *string  `json:"thumbnail_url,omitzero"`
+
+	// location
+	Latitude  *float64 `json:"latitude,omitzero"`
+	Longitude *float64 `json:"longitude,omitzero"`
+	Label     *string  `json:"label,omitzero"`
+	Address   *string  `json:"address,omitzero"`
+
+	// composite
+	Parts []Content `json:"parts,omitzero"`
+
+	// system
+	Code string     `json:"code,omitzero"`
+	Data *TimerData `json:"data,omitzero"`
+
+	// edit and delete
+	TargetEventID string `json:"target_event_id,omitzero"`
+	RootEventID   string `json:"root_event_id,omitzero"`
+
+	Unknown Unknown `json:",embed"`
 }
 
-// NewContent checks content from a caller, and returns a copy with its defaults filled in.
-func NewContent(content *api.Content) (*api.Content, error) {
-	if content == nil {
-		return nil, invalid(`content is required, such as {"body": "Hello"}`)
-	}
-	parts := 0
-	clean, err := cleanContent("content", *content, 1, &parts)
-	return &clean, err
-}
-
-func cleanContent(path string, c api.Content, depth int, parts *int) (api.Content, error) {
-	if c.Type = fold(c.Type); c.Type == "" {
-		c.Type = "text"
-	}
-	c.Buttons, c.Cards, c.QuickReplies, c.Parameters = present(c.Buttons), present(c.Cards), present(c.QuickReplies), present(c.Parameters)
-	if err := checkShape(path, &c); err != nil {
-		return c, err
-	}
-	if fault := valueFault(&c); fault != "" {
-		return c, invalid("%s.%s", path, fault)
-	}
-	if c.Parts == nil {
-		return c, nil
-	}
-	if depth > api.MaxCompositeDepth {
-		return c, invalid("%s nests composite content more than %d deep: flatten its parts", path, api.MaxCompositeDepth)
-	}
-	if *parts += len(c.Parts); *parts > api.MaxCompositeParts {
-		return c, invalid("%s.parts: a message has at most %d parts in all", path, api.MaxCompositeParts)
-	}
-	c.Parts = slices.Clone(c.Parts)
-	for i, part := range c.Parts {
-		var err error
-		if c.Parts[i], err = cleanContent(fmt.Sprintf("%s.parts[%d]", path, i), part, depth+1, parts); err != nil {
-			return c, err
-		}
-	}
-	return c, nil
-}
-
-func checkShape(path string, c *api.Content) error {
-	shape, known := contentShapes[c.Type]
-	if !known {
-		return invalid("%s.type %s cannot be sent: use one of %q", path, Quote(c.Type), slices.Sorted(maps.Keys(contentShapes)))
-	}
-	given := givenFields(c)
-	for _, name := range given {
-		if !slices.Contains(shape.required, name) && !slices.Contains(shape.optional, name) {
-			return invalid("%s.%s is no field of %s content, which has: %s",
-				path, name, c.Type, strings.Join(slices.Concat(shape.required, shape.optional), ", "))
-		}
-	}
-	for _, name := range shape.required {
-		if !slices.Contains(given, name) {
-			return invalid("%s.%s is required in %s content", path, name, c.Type)
-		}
-	}
-	return nil
-}
-
-func givenFields(c *api.Content) (names []string) {
-	for _, field := range [...]struct {
-		name  string
-		given bool
-	}{
-		{"body", c.Body != nil}, {"language", c.Language != nil}, {"format", c.Format != nil}, {"plain_text", c.PlainText != nil},
-		{"buttons", c.Buttons != nil}, {"cards", c.Cards != nil}, {"quick_replies", c.QuickReplies != nil},
-		{"template_id", c.TemplateID != nil}, {"parameters", c.Parameters != nil},
-		{"url", c.URL != nil}, {"mime_type", c.MIMEType != nil}, {"filename", c.Filename != nil}, {"size_bytes", c.SizeBytes != nil},
-		{"caption", c.Caption != nil}, {"duration_seconds", c.DurationSeconds != nil}, {"transcript", c.Transcript != nil},
-		{"thumbnail_url", c.ThumbnailURL != nil}, {"latitude", c.Latitude != nil}, {"longitude", c.Longitude != nil},
-		{"label", c.Label != nil}, {"address", c.Address != nil}, {"parts", c.Parts != nil},
-		{"code", c.Code != ""}, {"data", c.Data != nil}, {"target_event_id", c.TargetEventID != ""}, {"root_event_id", c.RootEventID.Named},
-	} {
-		if field.given {
-			names = append(names, field.name)
-		}
-	}
-	return names
-}
-
-// valueFault names the first field whose value is out of range, or returns "".
-func valueFault(c *api.Content) string {
-	switch {
-	case c.Buttons != nil && c.Buttons[0] != '[':
-		return "buttons must be a list"
-	case c.Cards != nil && c.Cards[0] != '[':
-		return "cards must be a list"
-	case c.QuickReplies != nil && c.QuickReplies[0] != '[':
-		return "quick_replies must be a list"
-	case c.Parameters != nil && c.Parameters[0] != '{' && c.Parameters[0] != '[':
-		return "parameters must be an object or a list"
-	case c.TemplateID != nil && *c.TemplateID == "":
-		return "template_id cannot be empty"
-	case c.URL != nil && *c.URL == "":
-		return "url cannot be empty"
-	case c.SizeBytes != nil && *c.SizeBytes < 0:
-		return "size_bytes cannot be negative"
-	case c.DurationSeconds != nil && *c.DurationSeconds < 0:
-		return "duration_seconds cannot be negative"
-	case c.Latitude != nil && math.Abs(*c.Latitude) > 90:
-		return "latitude must be from -90 to 90"
-	case c.Longitude != nil && math.Abs(*c.Longitude) > 180:
-		return "longitude must be from -180 to 180"
-	case c.Parts != nil && len(c.Parts) == 0:
-		return "parts needs at least one part"
-	}
-	return ""
+// TimerData says why a timer fired. It is empty in other system events.
+type TimerData struct {
+	ElapsedSeconds *float64   `json:"elapsed_seconds,omitzero"`
+	Threshold      *int64     `json:"threshold,omitzero"`
+	ClosesAt       *time.Time `json:"closes_at,omitzero"`
+	Unknown        Unknown    `json:",embed"`
 }

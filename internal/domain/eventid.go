@@ -32,10 +32,10 @@ func (s Slot) OnTimeline() bool { return s&1 == 1 }
 // Nonce is the part of an event id that cannot be guessed.
 type Nonce [10]byte
 
-// EventID carries an event's slot and, for a reply, its root's whole id. So an
-// event, its root and its thread are all found by key in one round trip. Only
-// the nonce tells one room's id from another's: an id names an event only if
-// it equals the id stored in that slot.
+// EventID holds an event's slot and a nonce. A reply's id also holds its root's id,
+// so that one round trip can read an event, its root and its thread.
+//
+// Every room has the same slots, so always compare the whole id with the one stored in that slot.
 type EventID struct{ own, root idPart }
 
 type idPart struct {
@@ -71,7 +71,7 @@ func (id EventID) Root() EventID {
 	return id
 }
 
-// idPrefix keeps an id from starting with a dash, which a shell user would trip on.
+// idPrefix keeps an id from starting with a dash, which a command line would read as a flag.
 const idPrefix = "e"
 
 // String returns the id's text, or "" for the zero id.

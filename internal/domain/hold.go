@@ -2,58 +2,58 @@ package domain
 
 import "slices"
 
-// maxHolds keeps the head small when an agent never answers.
+// maxHolds keeps the head small when agents fall behind. Past it, an agent's new triggers share its latest hold.
 const maxHolds = 2 * MaxChainAnswers
 
-// Hold keeps a room's timers from firing while an agent works on a trigger.
+// Hold stops a room's timers while an agent works on a trigger.
 type Hold struct {
 	Agent   string  `json:"a"`
-	Trigger int64   `json:"i"`
-	Through Instant `json:"t"`
+	Trigger int64   `json:"i"`          // the trigger's index
+	Through Instant `json:"t"`          // when the hold expires if nobody releases it
+	Later   int     `json:"n,omitzero"` // how many later triggers share the hold
+	Unknown Unknown `json:",embed"`
 }
 
-// Overflow counts the oldest holds, for which the head has no room.
-type Overflow struct {
-	Count   int     `json:"n"`
-	From    int64   `json:"i"` // the first one's trigger
-	Through Instant `json:"t"` // the last one's end
-}
-
-// Hold holds the timers for each agent that e solicits.
+// Hold stops the timers for each agent that e solicits.
 func (h *Head) Hold(e *Event) {
 	h.Holds = slices.DeleteFunc(h.Holds, func(hold Hold) bool { return hold.Through < e.At })
-	if h.Overflow.Through < e.At {
-		h.Overflow = Overflow{}
-	}
+	through := e.At.Add(AnswerDeadline) - 1
 	for _, agent := range e.AddressedTo {
-		if e.Requests(agent) {
-			h.Holds = append(h.Holds, Hold{agent, e.ID.Index(), e.At.Add(AnswerDeadline) - 1})
+		switch i := h.latestHold(agent, e.ID); {
+		case !e.Solicits(agent):
+		case i >= 0 && len(h.Holds) >= maxHolds:
+			h.Holds[i].Later++
+			h.Holds[i].Through = through
+		default:
+			h.Holds = append(h.Holds, Hold{Agent: agent, Trigger: e.ID.Index(), Through: through})
 		}
-	}
-	for ; len(h.Holds) > maxHolds; h.Holds = h.Holds[1:] {
-		if h.Overflow.Count == 0 {
-			h.Overflow.From = h.Holds[0].Trigger
-		}
-		h.Overflow.Count, h.Overflow.Through = h.Overflow.Count+1, h.Holds[0].Through
 	}
 }
 
-// Release ends an agent's hold for a trigger. Call it once for each.
+// Release ends an agent's hold for a trigger. Call it only once for each.
 func (h *Head) Release(agent string, trigger EventID) {
-	i := slices.IndexFunc(h.Holds, func(hold Hold) bool { return hold.Agent == agent && hold.Trigger == trigger.Index() })
-	switch {
-	case i >= 0:
+	switch i := h.latestHold(agent, trigger); {
+	case i < 0: // the hold has expired
+	case h.Holds[i].Later > 0:
+		h.Holds[i].Later--
+	default:
 		h.Holds = slices.Delete(h.Holds, i, i+1)
-	case h.Overflow.Count > 0 && trigger.Index() >= h.Overflow.From && slices.Contains(h.Agents, agent):
-		if h.Overflow.Count--; h.Overflow.Count == 0 {
-			h.Overflow = Overflow{}
-		}
 	}
 }
 
-func (h *Head) heldThrough() Instant {
-	if len(h.Holds) == 0 {
-		return h.Overflow.Through
+// latestHold returns the position of the agent's latest hold that began at or before a trigger, or -1.
+func (h *Head) latestHold(agent string, trigger EventID) int {
+	for i, hold := range slices.Backward(h.Holds) {
+		if hold.Agent == agent && hold.Trigger <= trigger.Index() {
+			return i
+		}
 	}
-	return h.Holds[len(h.Holds)-1].Through
+	return -1
+}
+
+func (h *Head) heldThrough() (through Instant) {
+	for _, hold := range h.Holds {
+		through = max(through, hold.Through)
+	}
+	return through
 }

@@ -92,11 +92,3 @@ func fold(word string) string { return strings.ToLower(strings.TrimSpace(word)) 
 func invalid(format string, args ...any) error {
 	return api.Errorf(api.InvalidRequest, format, args...)
 }
-
-// orNil returns nil for the empty string, which the API writes as null.
-func orNil(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
-}

@@ -7,11 +7,11 @@ import (
 	"unicode/utf8"
 )
 
-// idPunctuation may stand inside an id, but also ends a sentence or a clause.
+// idPunctuation lists the characters that are legal in an id, and can also end a sentence or a clause.
 const idPunctuation = ".:@-"
 
-// Mentioned returns those of ids that text mentions as @id, in the order of
-// their first mention: a whole word, in any letter case, and no part of an
+// Mentioned returns the ids that text mentions as @id, in the order of their first mention.
+// A mention is a whole word in any letter case. It does not count inside an
 // e-mail address, a link, a quoted line or code.
 func Mentioned(text string, ids []string) (found []string) {
 	if len(ids) == 0 || !strings.Contains(text, "@") {
@@ -40,7 +40,7 @@ func startsWith(text, id string) bool {
 	return len(text) >= len(id) && strings.EqualFold(text[:len(id)], id)
 }
 
-// standsAlone reports whether what lies between before and after is a word by itself.
+// standsAlone reports whether a mention is a whole word, given the text before and after it.
 func standsAlone(before, after string) bool {
 	const reach = 256 // so that a long text is not read once for each @
 	near := before[max(0, len(before)-reach):]
@@ -58,8 +58,8 @@ func endsInLink(text string) bool {
 	return strings.HasSuffix(text, "/") && strings.Contains(text[strings.LastIndexFunc(text, unicode.IsSpace)+1:], "://")
 }
 
-// inWord reports whether r continues a word. Scripts that put no space between
-// words, or before a particle, do not continue a Latin one.
+// inWord reports whether r continues a word. Chinese, Japanese, Korean and Thai
+// letters do not, because those scripts need no space after a mention.
 func inWord(r rune) bool {
 	return r == '_' || unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mn) &&
 		!unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai)

@@ -17,8 +17,8 @@ func prose(text string) string {
 		return text
 	}
 	out := []byte(text)
-	paragraph := 0      // where the lines begin whose inline code is still to be blanked
-	chatFences := 0     // how many chatFence those lines hold
+	paragraph := 0      // the start of the current paragraph, whose inline code is not yet blanked
+	chatFences := 0     // how many times the current paragraph contains chatFence
 	closerAhead := true // false once a search for a closing chatFence has failed, so that it is not repeated
 	endParagraph := func(end, next int) {
 		blankInlineCode(out[paragraph:end])

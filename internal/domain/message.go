@@ -11,22 +11,30 @@ import (
 
 const maxThreadIDBytes = 1024
 
-// Message is a send that has been checked.
+// Message is a send request that has been checked, and is not yet in a room.
 type Message struct {
 	Channel     string
-	Sender      string // as it was spelled; "" for the application itself
+	Sender      string // as it was sent; "" for the application itself
 	Inbound     bool
 	Routed      bool // it names no room
 	Automated   bool
-	Seated      bool // Sender is a socket's participant, and so already an address
+	FromSocket  bool // Sender comes from the socket's binding, so it is already an address
 	Body        Body
-	Parent      string // as it was sent: it may name nothing
+	Text        string // the words of the content, for mentions and loops
+	Parent      string // as it was sent, so it may name no event
 	AlsoToRoom  bool
 	ThreadID    *string
-	AddressedTo []string // nil goes by mentions
-	Trigger     string   // what it answers, for an agent's answer
-	Key         string
-	Fingerprint string // what a repeat with the same Key must match
+	AddressedTo []string // if nil, mentions decide
+	Trigger     string   // in an agent's answer, the message that it answers
+	Key         string   // the idempotency key
+	Fingerprint string   // a retry with the same Key must have the same one
+}
+
+// IdempotencyRecord is what is stored for an idempotency key: the event that its first use stored.
+type IdempotencyRecord struct {
+	RoomPointer
+	Event       EventID `json:"event"`
+	Fingerprint string  `json:"sum"`
 }
 
 // NewInbound checks a message from a participant.
@@ -35,6 +43,16 @@ func NewInbound(in api.Inbound) (*Message, error) {
 		return nil, invalid("sender_id is required: it says whose message this is")
 	}
 	return newMessage(in.Message, Message{Inbound: true, Routed: in.RoomID == nil, Automated: in.Automated})
+}
+
+// NewFromSocket checks a message that a participant sent over their socket.
+func NewFromSocket(in api.Message, sender Member) (*Message, error) {
+	in.ChannelID, in.SenderID = sender.Channel, &sender.Participant
+	m, err := newMessage(in, Message{Inbound: true, FromSocket: true})
+	if err != nil {
+		return nil, err
+	}
+	return m, CheckSocketContent("content", m.Body.Content)
 }
 
 // NewOutbound checks a message from the application or an agent.
@@ -70,38 +88,39 @@ func newMessage(in api.Message, m Message) (_ *Message, err error) {
 	if m.AddressedTo, err = agentList("addressed_to", in.AddressedTo); err != nil {
 		return nil, err
 	}
+	m.Text = in.Content.Text()
 	if m.Key != "" {
 		m.Fingerprint, err = m.fingerprint()
 	}
 	return &m, err
 }
 
-// fingerprint hashes the values of the content, the parent and the trigger, whatever
-// their JSON spelling. It outlives a deleted message, so it is salted with the key,
-// which is itself stored only as a hash.
+// fingerprint hashes the content, the parent and the trigger, ignoring JSON formatting.
+// The hash stays after the message is deleted. To keep it from confirming a guess at
+// the text, it is salted with the key, which is never stored in the clear.
 func (m *Message) fingerprint() (string, error) {
-	encoded, err := json.Marshal(m.Body.Content, NamesChecked)
+	encoded, err := json.Marshal(m.Body.Content, SkipDuplicateCheck)
 	if err != nil {
 		return "", err
 	}
 	content := jsontext.Value(encoded)
-	// Integers stay as they are: two of 20 digits can differ by less than a float64 shows.
-	if err := content.Canonicalize(jsontext.CanonicalizeRawInts(false), NamesChecked); err != nil {
+	// Leave integers alone: two different ones of 20 digits can round to the same float64.
+	if err := content.Canonicalize(jsontext.CanonicalizeRawInts(false), SkipDuplicateCheck); err != nil {
 		return "", err
 	}
 	return Digest(m.Key, m.Parent, string(content)+m.Trigger), nil
 }
 
-// KeyFor returns the digest under which the message's key is stored, or "" if it
+// KeyDigest returns the digest under which the message's key is stored, or "" if it
 // has none. namedRoom is "" for a routed message.
-func (m *Message) KeyFor(participant, namedRoom string) string {
+func (m *Message) KeyDigest(participant, namedRoom string) string {
 	if m.Key == "" {
 		return ""
 	}
 	return Digest(m.Channel, participant, namedRoom, m.Key)
 }
 
-// FormerMembers returns who else the sender may be in data that was stored under earlier address rules.
+// FormerMembers returns the other members under which format 1 may have stored this sender.
 func FormerMembers(channel *Channel, sender string) (members []Member) {
 	for _, address := range FormerAddresses(channel.Type, sender) {
 		members = append(members, Member{channel.ID, address})
@@ -112,7 +131,7 @@ func FormerMembers(channel *Channel, sender string) (members []Member) {
 // Event returns the message as an event that is not yet in a room.
 func (m *Message) Event(channel *Channel) *Event {
 	e := &Event{
-		Type:        api.MessageEvent,
+		Kind:        KindMessage,
 		Member:      Member{channel.ID, Address(channel.Type, m.Sender)},
 		ChannelType: channel.Type,
 		Inbound:     m.Inbound,
@@ -120,7 +139,7 @@ func (m *Message) Event(channel *Channel) *Event {
 		Body:        new(m.Body),
 		ThreadID:    m.ThreadID,
 	}
-	if m.Seated {
+	if m.FromSocket {
 		e.Participant = m.Sender
 	}
 	if m.Sender != e.Participant {

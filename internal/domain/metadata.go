@@ -9,23 +9,26 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// Metadata is a room's own JSON object. It is stored apart from the Head, which
-// every message rewrites.
+// Metadata is a room's own JSON object. It has an item of its own, because
+// every message rewrites the Head.
 type Metadata struct {
 	Version int64          `json:"v"`
 	Object  jsontext.Value `json:"object"`
+	Unknown Unknown        `json:",embed"`
 }
 
-// MergeMetadata returns object with the top-level keys of patch. null removes a
-// key or, as the whole patch, every key.
+// MergeMetadata sets the top-level keys of patch in object. A null value removes its
+// key, and a null patch removes every key.
 func MergeMetadata(object, patch []byte) ([]byte, error) {
 	patch, err := callerObject("metadata", patch)
 	if err != nil || patch == nil {
 		return nil, err
 	}
 	merged := map[string]jsontext.Value{}
-	if err := json.Unmarshal(orDefault(object, "{}"), &merged); err != nil {
-		return nil, err
+	if object != nil {
+		if err := json.Unmarshal(object, &merged); err != nil {
+			return nil, err
+		}
 	}
 	if err := applyPatch(merged, patch); err != nil {
 		return nil, err
@@ -40,7 +43,7 @@ func MergeMetadata(object, patch []byte) ([]byte, error) {
 // applyPatch reads one key at a time, and stops once the keys that it has set
 // cannot fit. A whole patch as a map would take many times its own size.
 func applyPatch(object map[string]jsontext.Value, patch []byte) error {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(patch), NamesChecked)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(patch), SkipDuplicateCheck)
 	if _, err := decoder.ReadToken(); err != nil {
 		return err
 	}
@@ -66,15 +69,15 @@ func applyPatch(object map[string]jsontext.Value, patch []byte) error {
 	return nil
 }
 
-// NewMetadata checks a room's metadata, and measures it without its spelling:
-// spaces and needless escapes do not count. It returns nil for none.
+// NewMetadata checks a room's metadata and minifies it, so that spaces and escapes
+// do not count against its size. It returns nil if there is none.
 func NewMetadata(raw []byte) ([]byte, error) {
 	raw, err := callerObject("metadata", raw)
 	if err != nil || raw == nil {
 		return nil, err
 	}
 	object := jsontext.Value(bytes.Clone(raw))
-	if err := object.Format(NamesChecked); err != nil {
+	if err := object.Format(SkipDuplicateCheck); err != nil {
 		return nil, invalid("metadata is not valid JSON")
 	}
 	if len(object) > api.MaxMetadataBytes {
@@ -94,13 +97,6 @@ func callerObject(field string, raw []byte) ([]byte, error) {
 func present(raw []byte) []byte {
 	if raw = bytes.TrimSpace(raw); len(raw) == 0 || string(raw) == "null" {
 		return nil
-	}
-	return raw
-}
-
-func orDefault(raw []byte, fallback string) []byte {
-	if len(raw) == 0 {
-		return []byte(fallback)
 	}
 	return raw
 }

@@ -2,12 +2,13 @@ package domain
 
 import "time"
 
-// Quota counts uses over a sliding window. Uses that lie close together share a
-// bucket until the last of them leaves the window. That keeps the record small,
-// and never lets a window hold too many.
+// Quota is a sliding-window rate limit. Uses that are close in time share a bucket,
+// which keeps the record small. A bucket counts until its latest use leaves the
+// window, so no window ever holds more than the limit.
 type Quota []struct {
-	Last  Instant `json:"at"`
-	Count int     `json:"n"`
+	Last    Instant `json:"at"`
+	Count   int     `json:"n"`
+	Unknown Unknown `json:",embed"`
 }
 
 // period is the length of a Quota's window, and of one of its buckets.
@@ -18,8 +19,8 @@ var (
 	perMinute = period{time.Minute, 5 * time.Second}
 )
 
-// spend counts one more use, or returns false if the window is full.
-func (q *Quota) spend(p period, limit int, now Instant) bool {
+// count adds one use, or returns false if the window is full.
+func (q *Quota) count(p period, limit int, now Instant) bool {
 	buckets := *q
 	for len(buckets) > 0 && buckets[0].Last.Add(p.window) <= now {
 		buckets = buckets[1:]

@@ -1,29 +1,30 @@
 package domain
 
-import "github.com/threadroom/threadroom/api"
+// Sharing says whether a second mailbox or phone has joined a room by writing in it.
+// It is zero in a room of format 1 that has not been upgraded.
+type Sharing int
 
-// Company says whether a second mailbox or phone has joined a room by writing in it.
-// It is zero in a room that is older than this field, whose bindings then say.
-type Company int
-
-// The known values of Company.
+// The values of Sharing.
 const (
-	Private Company = iota + 1
+	Private Sharing = iota + 1
 	Shared
 )
 
-// Routable reports whether the room's status lets routing put a message here.
+// NeedsUpgrade reports whether an open room lacks the fields that routing has gained since format 1.
+func (h *Head) NeedsUpgrade() bool { return h.Sharing == 0 && h.Open() }
+
+// Routable reports whether the room's status lets routing put a message in it.
 func (h *Head) Routable() bool {
-	return h.Status == api.Active || h.Status == api.Paused && (h.Timers.ResumeOnMessage || h.SpokeInPause)
+	return h.Status == Active || h.Status == Paused && (h.Timers.ResumeOnMessage || h.SpokeInPause)
 }
 
-// Takes reports whether routing may put a channel's message here. A new mail is
-// a new subject, which those who were copied in on an earlier one must not see.
-func (h *Head) Takes(c *Channel) bool {
-	return h.Routable() && (c.Type != typeEmail || h.Company != Shared)
+// AcceptsRouted reports whether routing may put a message from a channel in the room.
+// A shared room takes no routed e-mail: a new mail may be about something that the others must not see.
+func (h *Head) AcceptsRouted(c *Channel) bool {
+	return h.Routable() && (c.Type != typeEmail || h.Sharing != Shared)
 }
 
 // ResumedBy reports whether a message resumes the room.
 func (h *Head) ResumedBy(m *Message) bool {
-	return h.Status == api.Paused && m.Inbound && !m.Automated && (h.Timers.ResumeOnMessage || m.Routed)
+	return h.Status == Paused && m.Inbound && !m.Automated && (h.Timers.ResumeOnMessage || m.Routed)
 }

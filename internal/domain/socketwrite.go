@@ -18,24 +18,24 @@ const (
 
 // WriteLimit returns how many writes a minute each participant may make over
 // sockets, or 0 for any number. The channel may be nil.
-func (c *Channel) WriteLimit() api.Whole {
+func (c *Channel) WriteLimit() int64 {
 	if c == nil || c.WritesPerMinute == nil {
 		return defaultWritesPerMinute
 	}
 	return *c.WritesPerMinute
 }
 
-// SpendWrite counts one of a participant's writes, or refuses it.
-func (q *Quota) SpendWrite(limit api.Whole, now Instant) error {
-	if q.spend(perMinute, int(limit), now) {
+// CountWrite counts one of a participant's writes, or refuses it.
+func (q *Quota) CountWrite(limit int64, now Instant) error {
+	if q.count(perMinute, int(limit), now) {
 		return nil
 	}
 	return api.Errorf(api.RateLimited, "this participant has reached the channel's max_writes_per_minute of %d: wait, then try again", limit)
 }
 
-// CheckSocketContent refuses what only a backend may send: a template, which a
-// bridge would send in the business's name, and a URL that a page could run as a script.
-func CheckSocketContent(path string, c *api.Content) error {
+// CheckSocketContent refuses content that only the backend may send. A bridge would deliver
+// a template in the business's name, and a page could run a URL such as javascript: as a script.
+func CheckSocketContent(path string, c *Content) error {
 	if c.Type == "template" {
 		return invalid("%s.type template cannot be sent over a socket: have the backend send it", path)
 	}
@@ -46,7 +46,7 @@ func CheckSocketContent(path string, c *api.Content) error {
 		return notWebURL(path + ".thumbnail_url")
 	}
 	for i, list := range [][]byte{c.Buttons, c.Cards, c.QuickReplies} {
-		if holdsOtherURL(list) {
+		if hasNonWebURL(list) {
 			return notWebURL("each URL in " + path + "." + [...]string{"buttons", "cards", "quick_replies"}[i])
 		}
 	}
@@ -70,8 +70,8 @@ func isWebURL(text string) bool {
 // urlMember matches the end of a JSON pointer to a member such as image_url, or to an entry of its list.
 var urlMember = regexp.MustCompile(`(?i)(url|uri|href|link|src)s?(/\d+)*$`)
 
-// holdsOtherURL reports whether callers' own JSON has a member that is named as a URL, and is not a web address.
-func holdsOtherURL(value []byte) bool {
+// hasNonWebURL reports whether JSON has a member that is named like a URL, and whose value is not an http or https URL.
+func hasNonWebURL(value []byte) bool {
 	if value == nil {
 		return false
 	}

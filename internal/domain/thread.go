@@ -9,12 +9,13 @@ import (
 
 const maxRecent = 5
 
-// ParentNotFound is the warning for a message that has dropped to the top level.
+// ParentNotFound is the warning for a message that goes to the top level because its parent is unknown.
 var ParentNotFound = api.Warning{Code: api.WarnParentNotFound, Message: "parent_event_id names no event of this room, so the message is at top level"}
 
-// RootFor is the thread rule: it returns the root that a message joins, or zero
-// for the top level. A reply to a reply joins the root, an answer goes where its
-// trigger is, and a parent that is no event of the room (nil) costs only a warning.
+// RootFor is the thread rule. It returns the root under which a message goes, or zero for the top level.
+//   - An agent's answer goes where its trigger is.
+//   - A reply to a reply goes under the same root.
+//   - If the parent is not in the room (nil), the message goes to the top level with a warning.
 func RootFor(m *Message, trigger EventID, parent *Event) (root EventID, warnings []api.Warning) {
 	switch {
 	case !trigger.IsZero():
@@ -29,43 +30,47 @@ func RootFor(m *Message, trigger EventID, parent *Event) (root EventID, warnings
 	return root, warnings
 }
 
-// Thread is what a root knows of the replies that are not deleted.
+// Thread is a root's summary of its replies. Deleted replies are not part of it.
 type Thread struct {
-	Count  int64     `json:"-"` // kept in the item's atomic counter
+	Count  int64     `json:"-"` // stored in the item's atomic counter
 	Last   EventID   `json:"last,omitzero"`
 	LastAt Instant   `json:"at,omitzero"`
 	Recent []Replier `json:"recent,omitempty"` // newest first
-	// Partial is set once the search for an author to list has given up, so that Recent may lack some.
-	Partial bool `json:"partial,omitzero"`
+	// Partial is set if Recent may lack an author, because the search for one after a delete reached its limit.
+	Partial bool    `json:"partial,omitzero"`
+	Unknown Unknown `json:",embed"`
 }
 
 // Replier is one of a thread's latest distinct authors, with their latest reply.
 type Replier struct {
-	Author string `json:"a"`
-	Latest Slot   `json:"s"`
+	Author  string  `json:"a"`
+	Latest  Slot    `json:"s"`
+	Unknown Unknown `json:",embed"`
 }
 
-// Link chains a thread's replies from the last to the first. The index of
-// replies lags; the chain is what makes a page of them exact.
+// Link makes a thread's replies a linked list, from the last to the first.
+// The threads index can lag, so a page is read by following these links.
 type Link struct {
 	Prev Slot `json:"prev,omitzero"`
-	// Debut is set if the thread was known to hold no earlier reply by this author.
-	Debut bool `json:"debut,omitzero"`
+	// FirstByAuthor is set if this is known to be its author's first reply in the thread.
+	FirstByAuthor bool    `json:"debut,omitzero"`
+	Unknown       Unknown `json:",embed"`
 }
 
 // Add appends a reply to the thread.
 func (t *Thread) Add(reply *Event) {
-	reply.Link = Link{Prev: t.Last.Slot(), Debut: !t.Partial && len(t.Recent) < maxRecent && !t.Lists(reply.Author())}
+	reply.Link.Prev = t.Last.Slot()
+	reply.Link.FirstByAuthor = !t.Partial && len(t.Recent) < maxRecent && !t.Lists(reply.Author())
 	t.Count++
 	t.Last, t.LastAt = reply.ID, reply.At
 	t.Recent = slices.DeleteFunc(t.Recent, func(r Replier) bool { return r.Author == reply.Author() })
-	t.Admit(reply)
+	t.AddRecent(reply)
 }
 
-// Remove takes a reply out of the thread. previous is the reply before it, and
-// is needed only if this was the last. It reports whether Recent now has a
-// vacancy: it goes to the latest earlier reply whose author is not listed.
-func (t *Thread) Remove(reply, previous *Event) (vacancy bool) {
+// Remove takes a reply out of the summary. previous is the reply before it, and is needed
+// only if reply was the last. It reports whether an earlier reply may have an author
+// who now belongs in Recent. The caller then looks for that reply, and calls AddRecent.
+func (t *Thread) Remove(reply, previous *Event) (refill bool) {
 	if t.Count--; t.Count == 0 {
 		*t = Thread{}
 		return false
@@ -75,8 +80,8 @@ func (t *Thread) Remove(reply, previous *Event) (vacancy bool) {
 	}
 	listed := len(t.Recent)
 	t.Recent = slices.DeleteFunc(t.Recent, func(r Replier) bool { return r.Latest == reply.ID.Slot() })
-	// A list with room to spare names every author, so only this one could return.
-	nobodyElse := listed < maxRecent && reply.Link.Debut
+	// A list that was not full had every author, so only an earlier reply by this author could refill it.
+	nobodyElse := listed < maxRecent && reply.Link.FirstByAuthor
 	return len(t.Recent) < listed && !nobodyElse
 }
 
@@ -85,26 +90,9 @@ func (t *Thread) Lists(author string) bool {
 	return slices.ContainsFunc(t.Recent, func(r Replier) bool { return r.Author == author })
 }
 
-// Admit lists the author of a reply, who must not be listed yet.
-func (t *Thread) Admit(reply *Event) {
-	t.Recent = append(t.Recent, Replier{reply.Author(), reply.ID.Slot()})
+// AddRecent adds the author of a reply to Recent. They must not be in it yet.
+func (t *Thread) AddRecent(reply *Event) {
+	t.Recent = append(t.Recent, Replier{Author: reply.Author(), Latest: reply.ID.Slot()})
 	slices.SortFunc(t.Recent, func(a, b Replier) int { return cmp.Compare(b.Latest, a.Latest) })
 	t.Recent = t.Recent[:min(len(t.Recent), maxRecent)]
-}
-
-// Summary describes the event's thread, or is nil if it has no replies.
-func (e *Event) Summary() *api.Summary {
-	if e.Thread.Count == 0 {
-		return nil
-	}
-	summary := &api.Summary{
-		RootEventID: e.ID.String(),
-		ReplyCount:  e.Thread.Count,
-		LastReplyAt: e.Thread.LastAt.Time(),
-		LastReplyID: e.Thread.Last.String(),
-	}
-	for _, replier := range e.Thread.Recent {
-		summary.RecentParticipants = append(summary.RecentParticipants, replier.Author)
-	}
-	return summary
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/view"
 )
 
 func TestASummaryAlwaysDescribesTheRepliesThatAreLeft(t *testing.T) {
@@ -25,16 +26,16 @@ func TestASummaryAlwaysDescribesTheRepliesThatAreLeft(t *testing.T) {
 				replies = append(replies, reply)
 			} else {
 				i := rapid.IntRange(0, len(replies)-1).Draw(t, "delete")
-				vacancy := root.Thread.Remove(replies[i], replies[max(0, i-1)])
+				refill := root.Thread.Remove(replies[i], replies[max(0, i-1)])
 				for _, earlier := range slices.Backward(replies[:i]) {
-					if vacancy && !root.Thread.Lists(earlier.Author()) {
-						root.Thread.Admit(earlier)
+					if refill && !root.Thread.Lists(earlier.Author()) {
+						root.Thread.AddRecent(earlier)
 						break
 					}
 				}
 				replies = slices.Delete(replies, i, i+1)
 			}
-			require.Equal(t, summaryOf(root, replies), root.Summary())
+			require.Equal(t, summaryOf(root, replies), view.Event(view.Backend, head.Ref, root).Thread)
 		}
 	})
 }
@@ -44,7 +45,7 @@ func summaryOf(root *domain.Event, replies []*domain.Event) *api.Summary {
 		return nil
 	}
 	last := replies[len(replies)-1]
-	summary := &api.Summary{RootEventID: root.ID.String(), ReplyCount: int64(len(replies)), LastReplyAt: last.At.Time(), LastReplyID: last.ID.String()}
+	summary := &api.Summary{RootEventID: root.ID.String(), ReplyCount: int64(len(replies)), LastReplyAt: view.Time(last.At), LastReplyID: last.ID.String()}
 	for _, reply := range slices.Backward(replies) {
 		if len(summary.RecentParticipants) < 5 && !slices.Contains(summary.RecentParticipants, reply.Author()) {
 			summary.RecentParticipants = append(summary.RecentParticipants, reply.Author())

@@ -3,19 +3,17 @@ package domain
 import (
 	"cmp"
 	"slices"
-
-	"github.com/threadroom/threadroom/api"
 )
 
 // deadline is a step that a timer takes once the time is strictly after at.
 type deadline struct {
 	at        Instant
-	threshold *api.Whole
+	threshold *int64
 	step      Step
 }
 
-// deadlines returns what the room's timers have yet to do, earliest first, and
-// the close first among equals.
+// deadlines returns the steps that the room's timers have yet to take, earliest first.
+// If two have the same time, the close comes first.
 func (h *Head) deadlines() (ahead []deadline) {
 	t := &h.Timers
 	if !h.Open() || t.LastActivity == nil {
@@ -30,15 +28,15 @@ func (h *Head) deadlines() (ahead []deadline) {
 			ahead = append(ahead, deadline{closes.plusSeconds(-*t.WarnBefore), t.WarnBefore, warn})
 		}
 	}
-	if t.PauseAfter != nil && h.Status == api.Active {
+	if t.PauseAfter != nil && h.Status == Active {
 		ahead = append(ahead, deadline{t.LastActivity.plusSeconds(*t.PauseAfter), t.PauseAfter, pauseByTimer})
 	}
 	slices.SortStableFunc(ahead, func(a, b deadline) int { return cmp.Compare(a.at, b.at) })
 	return ahead
 }
 
-// StepsDue is the timer rule: it returns the steps that the room owes now.
-// A close that is due supersedes the others, and an agent at work holds them all.
+// StepsDue is the timer rule: it returns the steps whose deadlines have passed.
+// If the close is among them, it is the only step. Nothing is due while an agent holds the timers.
 func (h *Head) StepsDue(now Instant) (steps []Step) {
 	if now <= h.heldThrough() {
 		return nil
@@ -49,7 +47,7 @@ func (h *Head) StepsDue(now Instant) (steps []Step) {
 		}
 		d.step.Data.Threshold = d.threshold
 		d.step.Data.ElapsedSeconds = new(float64(now-*h.Timers.LastActivity) / 1e6)
-		if d.step.To == api.Closed {
+		if d.step.To == Closed {
 			return []Step{d.step}
 		}
 		steps = append(steps, d.step)
@@ -57,28 +55,29 @@ func (h *Head) StepsDue(now Instant) (steps []Step) {
 	return steps
 }
 
-// NoteMessage refreshes the idle clock for a message, as the timers ask.
-func (h *Head) NoteMessage(e *Event, now Instant) {
-	if e.Automated {
-		return
-	}
-	h.SpokeInPause = h.SpokeInPause || h.Status == api.Paused && !e.Inbound
+// noteActivity restarts the idle clock for a message, as the room's settings ask.
+func (h *Head) noteActivity(e *Event) {
+	h.SpokeInPause = h.SpokeInPause || h.Status == Paused && !e.Inbound
+	h.Warned = h.Warned && !e.Inbound
 	if e.Inbound || !h.Timers.InboundOnly {
 		h.Timers.LastActivity = new(e.At)
 	}
-	h.Warned = h.Warned && !e.Inbound
-	// Moving Due later would cost every message an index write. The sweep does it instead, once.
-	if wake := h.Wake(now); h.Due == 0 || wake < h.Due {
-		h.Due = wake
+}
+
+// Reschedule sets DueAt to the room's next deadline.
+func (h *Head) Reschedule(now Instant) { h.DueAt = h.NextDeadline(now) }
+
+// RescheduleIfEarlier is Reschedule for a message. Moving DueAt later would cost every
+// message an index write, so that is left to the sweep, which does it once.
+func (h *Head) RescheduleIfEarlier(now Instant) {
+	if next := h.NextDeadline(now); h.DueAt == 0 || next < h.DueAt {
+		h.DueAt = next
 	}
 }
 
-// Reschedule sets Due to the room's next deadline.
-func (h *Head) Reschedule(now Instant) { h.Due = h.Wake(now) }
-
-// Wake returns the time after which StepsDue has work, or zero for never. A
-// deadline in the past counts from now, so that it is not taken for a late sweep.
-func (h *Head) Wake(now Instant) Instant {
+// NextDeadline returns the time after which StepsDue has work, or zero if it never will.
+// A deadline in the past is moved up to now, so that the sweep is not reported as late for it.
+func (h *Head) NextDeadline(now Instant) Instant {
 	ahead := h.deadlines()
 	if len(ahead) == 0 {
 		return 0
@@ -86,11 +85,12 @@ func (h *Head) Wake(now Instant) Instant {
 	return max(ahead[0].at, h.heldThrough(), now-1)
 }
 
-func (h *Head) nextTransition() *api.Transition {
+// NextTransition returns the next status that the timers will give the room, and when. to is "" if there is none.
+func (h *Head) NextTransition() (to Status, at Instant) {
 	for _, d := range h.deadlines() {
 		if d.step.To != "" {
-			return &api.Transition{Status: d.step.To, At: d.at.Time()}
+			return d.step.To, d.at
 		}
 	}
-	return nil
+	return "", 0
 }

@@ -34,16 +34,16 @@ func roomWith(t require.TestingT, timers api.Timers) *domain.Head {
 
 func tick(head *domain.Head, now domain.Instant) (codes []string) {
 	for _, step := range head.StepsDue(now) {
-		codes = append(codes, head.Take(step, domain.Nonce{}, now).Content().Code)
+		codes = append(codes, head.Apply(step, domain.Nonce{}, now).Body.Content.Code)
 	}
 	return codes
 }
 
 func speak(head *domain.Head, inbound bool, now domain.Instant, agents ...string) *domain.Event {
-	e := &domain.Event{Type: api.MessageEvent, Inbound: inbound, AddressedTo: agents}
+	e := &domain.Event{Kind: domain.KindMessage, Inbound: inbound, AddressedTo: agents}
 	head.Append(e, domain.EventID{}, false, domain.Nonce{}, now)
 	head.Hold(e)
-	head.NoteMessage(e, now)
+	head.RescheduleIfEarlier(now)
 	return e
 }
 
@@ -53,11 +53,11 @@ func TestATimerFiresOnlyOnceItsThresholdIsPassed(t *testing.T) {
 		at   int
 		code string
 	}{{300, api.CodePausedByTimer}, {3540, api.CodeClosingSoon}, {3600, api.CodeClosedByTimer}} {
-		require.Equal(t, after(step.at), head.Due)
+		require.Equal(t, after(step.at), head.DueAt)
 		require.Empty(t, tick(head, after(step.at)))
 		require.Equal(t, []string{step.code}, tick(head, after(step.at)+1))
 	}
-	require.Zero(t, head.Due)
+	require.Zero(t, head.DueAt)
 }
 
 func TestACloseThatIsDueSupersedesTheRest(t *testing.T) {
@@ -74,7 +74,7 @@ func TestAnAgentHoldsTheTimersForFiveMinutesAtMost(t *testing.T) {
 	require.Len(t, head.StepsDue(after(11)), 1)
 }
 
-// The sweep finds a room only through Due, so this is what keeps a timer from being missed.
+// The sweep finds a room only through DueAt, so this is what keeps a timer from being missed.
 func TestNothingFallsDueBeforeTheSweepWouldLook(t *testing.T) {
 	threshold := rapid.Map(rapid.Ptr(rapid.Int64Range(0, 400), true), func(n *int64) *api.Whole { return (*api.Whole)(n) })
 	timers := rapid.Custom(func(t *rapid.T) api.Timers {
@@ -109,10 +109,10 @@ func TestNothingFallsDueBeforeTheSweepWouldLook(t *testing.T) {
 				require.Empty(t, head.StepsDue(now), "one look does all that is due")
 			}
 			require.LessOrEqual(t, warnings, 1, "only an inbound message re-arms the warning")
-			if head.Due == 0 {
+			if head.DueAt == 0 {
 				require.Empty(t, head.StepsDue(math.MaxInt64))
-			} else if head.Due >= now {
-				require.Empty(t, head.StepsDue(head.Due))
+			} else if head.DueAt >= now {
+				require.Empty(t, head.StepsDue(head.DueAt))
 			}
 		}
 	})
@@ -131,7 +131,7 @@ func TestAQuotaNeverAllowsMoreInAnHourAndFreesUpAfterIt(t *testing.T) {
 		var answers []domain.Instant
 		for range 40 {
 			now = now.Add(time.Duration(rapid.IntRange(0, 1500).Draw(t, "wait")) * time.Second)
-			refused, since := !binding.SpendAnswer(agent, now), 2*time.Hour
+			refused, since := !binding.CountAnswer(agent, now), 2*time.Hour
 			if len(answers) >= limit {
 				since = now.Sub(answers[len(answers)-limit])
 			}

@@ -13,15 +13,24 @@ const (
 
 // Timers are a room's settings, and its idle clock.
 type Timers struct {
-	PauseAfter      *api.Whole `json:"pause,omitzero"`
-	CloseAfter      *api.Whole `json:"close,omitzero"`
-	WarnBefore      *api.Whole `json:"warn,omitzero"`
-	ResumeOnMessage bool       `json:"resume,omitzero"`
-	InboundOnly     bool       `json:"inbound,omitzero"`
-	LastActivity    *Instant   `json:"last,omitzero"`
+	PauseAfter      *int64   `json:"pause,omitzero"`
+	CloseAfter      *int64   `json:"close,omitzero"`
+	WarnBefore      *int64   `json:"warn,omitzero"`
+	ResumeOnMessage bool     `json:"resume,omitzero"`
+	InboundOnly     bool     `json:"inbound,omitzero"`
+	LastActivity    *Instant `json:"last,omitzero"`
+	Unknown         Unknown  `json:",embed"`
 }
 
-// newTimers checks settings. path is where the request has them, for errors.
+// ResetBy returns the API's word for the messages that restart the idle clock.
+func (t *Timers) ResetBy() string {
+	if t.InboundOnly {
+		return api.ResetByInbound
+	}
+	return api.ResetByAny
+}
+
+// newTimers checks the settings in a request. path is the prefix of their names in an error.
 func newTimers(path string, in api.Timers) (Timers, error) {
 	for _, threshold := range []struct {
 		name    string
@@ -37,22 +46,22 @@ func newTimers(path string, in api.Timers) (Timers, error) {
 	}
 	resetBy, err := OneOf(path+"reset_by", in.ResetBy, api.ResetByAny, api.ResetByInbound)
 	return Timers{
-		PauseAfter:      in.InactiveAfterSeconds,
-		CloseAfter:      in.ClosedAfterSeconds,
-		WarnBefore:      in.WarnBeforeCloseSeconds,
+		PauseAfter:      (*int64)(in.InactiveAfterSeconds),
+		CloseAfter:      (*int64)(in.ClosedAfterSeconds),
+		WarnBefore:      (*int64)(in.WarnBeforeCloseSeconds),
 		ResumeOnMessage: in.ResumeOnMessage,
 		InboundOnly:     resetBy == api.ResetByInbound,
 	}, err
 }
 
-// SetTimers replaces the room's settings. Unless it is given, the idle clock is
-// kept, or started if the room has none.
+// SetTimers replaces the room's settings. Without in.LastActivityAt, the idle clock
+// keeps running, or starts now if the room had no timers.
 func (h *Head) SetTimers(path string, in api.Timers, now Instant) error {
 	timers, err := newTimers(path, in)
 	if err != nil {
 		return err
 	}
-	timers.LastActivity = h.Timers.LastActivity
+	timers.LastActivity, timers.Unknown = h.Timers.LastActivity, h.Timers.Unknown
 	if in.LastActivityAt != nil {
 		at := At(in.LastActivityAt.Time)
 		if at > now.Add(maxClockLead) {
@@ -78,20 +87,22 @@ func (h *Head) UseTimers(timers Timers, now Instant) {
 
 // PatchTimers changes only the settings that are named.
 func (h *Head) PatchTimers(p api.TimersPatch, now Instant) error {
-	t := h.Timers.api()
-	t.InactiveAfterSeconds = patched(t.InactiveAfterSeconds, p.InactiveAfterSeconds)
-	t.ClosedAfterSeconds = patched(t.ClosedAfterSeconds, p.ClosedAfterSeconds)
-	t.WarnBeforeCloseSeconds = patched(t.WarnBeforeCloseSeconds, p.WarnBeforeCloseSeconds)
-	t.ResumeOnMessage = valueOf(patched(&t.ResumeOnMessage, p.ResumeOnMessage))
-	t.ResetBy = valueOf(patched(&t.ResetBy, p.ResetBy))
-	t.LastActivityAt = p.LastActivityAt.Value
+	old, resetBy := h.Timers, h.Timers.ResetBy()
+	t := api.Timers{
+		InactiveAfterSeconds:   patched((*api.Whole)(old.PauseAfter), p.InactiveAfterSeconds),
+		ClosedAfterSeconds:     patched((*api.Whole)(old.CloseAfter), p.ClosedAfterSeconds),
+		WarnBeforeCloseSeconds: patched((*api.Whole)(old.WarnBefore), p.WarnBeforeCloseSeconds),
+		ResumeOnMessage:        valueOf(patched(&old.ResumeOnMessage, p.ResumeOnMessage)),
+		ResetBy:                valueOf(patched(&resetBy, p.ResetBy)),
+		LastActivityAt:         p.LastActivityAt.Value,
+	}
 	if p.LastActivityAt.Named {
 		h.Timers.LastActivity = nil
 	}
 	return h.SetTimers("", t, now)
 }
 
-// RestartClock starts a full new idle window.
+// RestartClock restarts the idle clock from now.
 func (h *Head) RestartClock(now Instant) { h.Timers.LastActivity = new(h.Touch(now)) }
 
 func patched[T any](old *T, patch api.Patch[T]) *T {
@@ -106,21 +117,4 @@ func valueOf[T any](pointer *T) (value T) {
 		value = *pointer
 	}
 	return value
-}
-
-func (t *Timers) api() api.Timers {
-	out := api.Timers{
-		InactiveAfterSeconds:   t.PauseAfter,
-		ClosedAfterSeconds:     t.CloseAfter,
-		WarnBeforeCloseSeconds: t.WarnBefore,
-		ResumeOnMessage:        t.ResumeOnMessage,
-		ResetBy:                api.ResetByAny,
-	}
-	if t.InboundOnly {
-		out.ResetBy = api.ResetByInbound
-	}
-	if t.LastActivity != nil {
-		out.LastActivityAt = new(t.LastActivity.Time())
-	}
-	return out
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/threadroom/threadroom/api"
@@ -11,44 +12,61 @@ import (
 
 // Binding returns a member's binding to a room, or nil.
 func (tx *Tx) Binding(ref domain.Ref, m domain.Member) *domain.Binding {
-	return get[domain.Binding](tx, BindingKey(ref, m))
+	return tx.get[domain.Binding](BindingKey(ref, m))
+}
+
+// AttachedBinding is Binding for an operation that must not succeed after a detach.
+// One round trip can read the binding from before a detach and the head from after it.
+// So if the head shows a recent detach, the commit also checks the binding.
+func (tx *Tx) AttachedBinding(h *domain.Head, m domain.Member) *domain.Binding {
+	if h.JustDetached(tx.Now) {
+		tx.RequireUnchanged(BindingKey(h.Ref, m))
+	}
+	return tx.Binding(h.Ref, m)
 }
 
 // PutBinding stores a binding.
 func (tx *Tx) PutBinding(h *domain.Head, b *domain.Binding) { tx.put(tx.bindingItem(h, b)) }
 
 func (tx *Tx) bindingItem(h *domain.Head, b *domain.Binding) *table.Item {
-	item := encode(tx, BindingKey(h.Ref, b.Member), b)
+	item := tx.encode(BindingKey(h.Ref, b.Member), b)
 	if b.Participant != "" {
 		item.Listings = table.IndexKey{PK: memberRoomsPK(h.Org, b.Member), SK: roomOrder(h)}
 	}
 	return item
 }
 
-// DeleteBinding removes a binding that has been read, and its route if that
-// leads to this room. So every route has a binding, by which erasure finds it.
+// DeleteBinding removes a binding that has been read. It also removes the member's route
+// if that leads to this room, because erasure finds routes only through their bindings.
 func (tx *Tx) DeleteBinding(h *domain.Head, b *domain.Binding) {
 	tx.remove(BindingKey(h.Ref, b.Member))
 	tx.DeleteRoute(h, b.Member)
-	tx.PutDeparture(h, b)
+	tx.PutEndedBinding(h, b)
 }
 
-// PutDeparture keeps a binding that has ended, since the relay may still owe its member earlier messages.
-func (tx *Tx) PutDeparture(h *domain.Head, b *domain.Binding) {
+// endedBindingLifetime is how long a message can wait for the bus, and still reach someone who was detached after it.
+const endedBindingLifetime = 30 * 24 * time.Hour
+
+// PutEndedBinding keeps a copy of a bridged binding that has ended. The relay may not have published its last messages yet.
+func (tx *Tx) PutEndedBinding(h *domain.Head, b *domain.Binding) {
 	if b.Bridged() && b.Since < b.Until {
-		item := encode(tx, inRoom(h.Ref, skDeparture+pad(b.Until)+"#"+b.ID), b)
-		item.Expires = h.LastDetach.At.Add(departureLife).Time().Unix()
+		item := tx.encode(inRoom(h.Ref, skEndedBinding+pad(b.Until)+"#"+b.ID), b)
+		item.Expires = h.LastDetach.At.Add(endedBindingLifetime).Time().Unix()
 		tx.put(item)
 	}
 }
 
-// Bindings returns a page of a room's bindings, by channel.
+// EndedBindings returns the bridged bindings that ended after the event at an index was written.
+func (tx *Tx) EndedBindings(ref domain.Ref, index int64) []*domain.Binding {
+	q := table.Query{PK: roomPK(ref), From: skEndedBinding + pad(index+1), To: skEndedBinding + skEnd}
+	return slices.Collect(tx.scan(q).records[domain.Binding]())
+}
+
+// Bindings returns a page of a room's bindings, ordered by channel.
 func (tx *Tx) Bindings(ref domain.Ref, q api.PageQuery) (bindings []*domain.Binding, next *string, err error) {
 	l := listing{name: "bindings", partitions: []string{roomPK(ref)}, prefix: skBinding}
 	next, err = l.page(tx, q, func(*table.Item) []Key { return nil }, func(item *table.Item) int {
-		if b := decode[domain.Binding](tx, item); b != nil {
-			bindings = append(bindings, b)
-		}
+		bindings = append(bindings, tx.decode[domain.Binding](item))
 		return len(item.Data)
 	})
 	return bindings, next, err
@@ -56,8 +74,7 @@ func (tx *Tx) Bindings(ref domain.Ref, q api.PageQuery) (bindings []*domain.Bind
 
 // HasParticipant reports whether anyone but agents is attached to a room.
 func (tx *Tx) HasParticipant(h *domain.Head) bool {
-	s := tx.scans(table.Query{PK: roomPK(h.Ref), From: skBinding, To: skBinding + skEnd, Limit: len(h.Agents) + 1})[0]
-	for b := decode[domain.Binding](tx, s.next()); b != nil; b = decode[domain.Binding](tx, s.next()) {
+	for b := range tx.scan(withPrefix(roomPK(h.Ref), skBinding, len(h.Agents)+1)).records[domain.Binding]() {
 		if b.ChannelType != domain.TypeAI {
 			return true
 		}
@@ -65,52 +82,30 @@ func (tx *Tx) HasParticipant(h *domain.Head) bool {
 	return false
 }
 
-// BridgedBindings returns the bindings that a bridge may owe the events from an index on.
-// It jumps over the participants of a group or of a socket channel, so a crowd costs nothing.
+// BridgedBindings yields the bindings to which a bridge may have to deliver the events from an index on.
 func (tx *Tx) BridgedBindings(h *domain.Head, index int64) iter.Seq[*domain.Binding] {
-	return func(yield func(*domain.Binding) bool) {
-		if h.Bridges != 0 {
-			tx.walkBridged(h, index, yield)
-		}
+	const firstPage = 12
+	var queries []table.Query
+	for _, channel := range slices.Sorted(slices.Values(h.BridgedChannels)) {
+		queries = append(queries, withPrefix(roomPK(h.Ref), skBinding+channel+"#", firstPage))
 	}
-}
-
-func (tx *Tx) walkBridged(h *domain.Head, index int64, yield func(*domain.Binding) bool) {
-	q := table.Query{PK: roomPK(h.Ref), From: skBinding, To: skBinding + skEnd, Limit: 12}
-	covered := "" // a channel whose remaining bindings are of no interest
-	for s := tx.scans(q)[0]; ; {
-		b := decode[domain.Binding](tx, s.next())
-		if b == nil {
+	byChannel := h.UnlistedBridges == 0
+	if !byChannel {
+		queries = []table.Query{withPrefix(roomPK(h.Ref), skBinding, 0)}
+	}
+	return func(yield func(*domain.Binding) bool) {
+		if len(queries) == 0 {
 			return
 		}
-		switch {
-		case b.Channel == covered:
-		case b.Bridged():
-			if !yield(b) {
-				return
+		for _, s := range tx.scans(queries...) {
+			for b := range s.records[domain.Binding]() {
+				if b.Bridged() && !yield(b) {
+					return
+				}
+				if byChannel && b.Bridged() && b.IsGroup() && b.Since <= index {
+					break // a group sorts first in its channel, and replaces the members
+				}
 			}
-			if b.IsGroup() && b.Since <= index {
-				covered = b.Channel
-			}
-		case !h.Bridges.MayHold(b.Channel):
-			covered = b.Channel
-		}
-		if b.Channel == covered && len(s.page.Items) == 0 && s.page.More {
-			q.From = skBinding + covered + "#" + skEnd
-			s = tx.scans(q)[0]
 		}
 	}
-}
-
-// departureLife is how long a message can wait for the bus, and still
-// reach someone who has been detached since.
-const departureLife = 30 * 24 * time.Hour
-
-// Departures returns the bridged bindings that were detached after an index was written.
-func (tx *Tx) Departures(ref domain.Ref, index int64) (departed []*domain.Binding) {
-	s := tx.scans(table.Query{PK: roomPK(ref), From: skDeparture + pad(index+1), To: skDeparture + skEnd})[0]
-	for b := decode[domain.Binding](tx, s.next()); b != nil; b = decode[domain.Binding](tx, s.next()) {
-		departed = append(departed, b)
-	}
-	return departed
 }

@@ -7,12 +7,12 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// NewsKind says what a change to the table means.
-type NewsKind int
+// ChangeKind says what a record of the table's stream means.
+type ChangeKind int
 
-// The kinds of news.
+// The kinds of change.
 const (
-	NoNews NewsKind = iota
+	Ignored ChangeKind = iota
 	RoomCreated
 	EventStored
 	AgentFailed // or was skipped
@@ -20,38 +20,43 @@ const (
 	ConnectionEnded
 )
 
-// The sort keys, by prefix, whose insertion or removal is news.
-var (
-	NewsInserted = []string{skHead, skTimeline, skOffLine, skFailure}
-	NewsRemoved  = []string{skBinding, skConnection}
-)
-
-// News is a change to the table, read from its key alone.
-type News struct {
-	Kind       NewsKind
-	Ref        domain.Ref
-	Key        Key
-	Slot       domain.Slot // of EventStored
-	Connection string      // of ConnectionEnded
+// StreamFilter lists, by the prefix of their sort keys, the inserts and deletes that are not [Ignored].
+// The stream's filter in template.yaml must match it.
+var StreamFilter = struct{ Inserted, Removed []string }{
+	Inserted: []string{skHead, skTimeline, skOffTimeline, skFailure},
+	Removed:  []string{skBinding, skConnection},
 }
 
-// NewsOf interprets a change.
-func NewsOf(change table.Change) News {
+// StreamChange is what the key of an inserted or deleted item says.
+type StreamChange struct {
+	Kind         ChangeKind
+	Ref          domain.Ref
+	Key          Key
+	Slot         domain.Slot // for EventStored
+	ConnectionID string      // for ConnectionEnded
+}
+
+// ParseChange interprets a record of the table's stream.
+func ParseChange(change table.Change) StreamChange {
 	ref, inRoom := refOf(change.Key)
-	news, sk := News{Ref: ref, Key: change.Key, Slot: slotOf(change.Key.SK)}, change.Key.SK
+	sk := change.Key.SK
+	parsed := StreamChange{Ref: ref, Key: change.Key, Slot: slotOf(sk)}
 	switch {
 	case !inRoom:
 	case change.Removed && strings.HasPrefix(sk, skBinding):
-		news.Kind = MemberDetached
+		parsed.Kind = MemberDetached
 	case change.Removed && strings.HasPrefix(sk, skConnection):
-		news.Kind, news.Connection = ConnectionEnded, connectionID(sk)
+		parsed.Kind, parsed.ConnectionID = ConnectionEnded, connectionID(sk)
 	case change.Removed:
 	case sk == skHead:
-		news.Kind = RoomCreated
-	case news.Slot != 0:
-		news.Kind = EventStored
+		parsed.Kind = RoomCreated
+	case parsed.Slot != 0:
+		parsed.Kind = EventStored
 	case strings.HasPrefix(sk, skFailure):
-		news.Kind = AgentFailed
+		parsed.Kind = AgentFailed
 	}
-	return news
+	return parsed
 }
+
+// Relayed reports whether the relay acts on a change.
+func Relayed(change table.Change) bool { return ParseChange(change).Kind != Ignored }

@@ -8,14 +8,14 @@ import (
 
 // Channel returns a channel, or nil.
 func (tx *Tx) Channel(org, id string) *domain.Channel {
-	return get[domain.Channel](tx, ChannelKey(org, id))
+	return tx.get[domain.Channel](ChannelKey(org, id))
 }
 
 // PutChannel stores a channel.
 func (tx *Tx) PutChannel(org string, c *domain.Channel) {
-	item := encode(tx, ChannelKey(org, c.ID), c)
+	item := tx.encode(ChannelKey(org, c.ID), c)
 	item.Listings = channelEntry(org, c.ID)
-	tx.item(item.Key)
+	tx.item(item.Key) // read it, so that the write can replace it
 	tx.put(item)
 }
 
@@ -27,7 +27,7 @@ func (tx *Tx) Channels(org string, q api.PageQuery) (channels []*domain.Channel,
 	l := listing{name: "channels", index: table.Listings, partitions: []string{channelsPK(org)}}
 	next, err = l.page(tx, q, ownKey, func(entry *table.Item) int {
 		item := tx.item(entry.Key)
-		c := decode[domain.Channel](tx, item)
+		c := tx.decode[domain.Channel](item)
 		if c == nil {
 			return 0
 		}
@@ -37,19 +37,19 @@ func (tx *Tx) Channels(org string, q api.PageQuery) (channels []*domain.Channel,
 	return channels, next, err
 }
 
-// Directory returns a tenant's agents.
-func (tx *Tx) Directory(org string) domain.Directory {
-	if d := get[domain.Directory](tx, DirectoryKey(org)); d != nil {
+// AgentDirectory returns a tenant's agents.
+func (tx *Tx) AgentDirectory(org string) domain.AgentDirectory {
+	if d := tx.get[domain.AgentDirectory](DirectoryKey(org)); d != nil {
 		return *d
 	}
-	return domain.Directory{}
+	return domain.AgentDirectory{}
 }
 
-// PutDirectory stores a tenant's agents.
-func (tx *Tx) PutDirectory(org string, d domain.Directory) {
+// PutAgentDirectory stores a tenant's agents.
+func (tx *Tx) PutAgentDirectory(org string, d domain.AgentDirectory) {
 	if len(d) == 0 {
 		tx.remove(DirectoryKey(org))
 		return
 	}
-	tx.put(encode(tx, DirectoryKey(org), d))
+	tx.put(tx.encode(DirectoryKey(org), d))
 }

@@ -3,57 +3,51 @@ package store
 import (
 	"context"
 
-	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// markLength is how much of a commit's token it leaves on the items that it writes.
-const markLength = 11
-
-// claim is the first index that a commit takes in a room.
-type claim struct {
-	ref   domain.Ref
-	index int64
-}
+// commitIDLength is how much of a commit's token serves as its id.
+const commitIDLength = 11
 
 func (tx *Tx) commit() error {
-	if !tx.confirm && !tx.writesAnything() {
+	if !tx.mustCommit {
 		return nil
 	}
-	// A caller that hangs up now must not leave the outcome open.
+	// Ignore cancellation from here on. If the caller hangs up, we still need to learn the commit's outcome.
 	if deadline, ok := tx.ctx.Deadline(); ok && tx.ctx.Err() == nil {
 		var cancel context.CancelFunc
 		tx.ctx, cancel = context.WithDeadline(context.WithoutCancel(tx.ctx), deadline)
 		defer cancel()
 	}
-	token := tx.store.Token(16)
+	token := tx.Token(16)
 	writes := make([]table.Write, len(tx.staged))
 	for i, e := range tx.staged {
-		writes[i] = e.write(token[:markLength])
+		writes[i] = e.write(token[:commitIDLength])
 	}
-	err := tx.store.Table.Commit(tx.ctx, token, writes)
-	if Unanswered(err) {
-		err = tx.resolve(token, writes, err)
+	err := tx.store.table.Commit(tx.ctx, token, writes)
+	if OutcomeUnknown(err) {
+		err = tx.resolveLostCommit(token, writes, err)
 	}
 	return err
 }
 
-// write turns an entry into a conditional write. A Rev is the mark of the commit
-// that created the item, then that of the last to change it. Being random, it
-// never comes round again, even when a room's id does.
-func (e *entry) write(mark string) table.Write {
+// write turns an entry into a conditional write.
+//
+// An item's Rev is the id of the commit that created it, followed by the id of the
+// latest commit that changed it. Ids are random, so a Rev never repeats, even if a room's id is reused.
+func (e *entry) write(commitID string) table.Write {
 	w := table.Write{Op: e.op, Item: table.Item{Key: e.key}}
 	if e.read != nil {
 		w.IfRev = e.read.Rev
 	}
 	if e.op == table.Put {
-		w.Item = *e.now
-		w.Item.Rev = w.IfRev[:min(len(w.IfRev), markLength)] + mark
-		if e.read != nil && e.read.Count != e.now.Count {
-			w.Op, w.Add = table.Update, e.now.Count-e.read.Count
+		w.Item = *e.current
+		w.Item.Rev = w.IfRev[:min(len(w.IfRev), commitIDLength)] + commitID
+		if e.read != nil && e.read.Count != e.current.Count {
+			w.Op, w.Add = table.Update, e.current.Count-e.read.Count
 		}
 	}
-	if e.blind {
+	if e.unconditional {
 		w.IfRev = table.AnyRev
 	}
 	return w

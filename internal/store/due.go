@@ -11,104 +11,108 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// A listing of the due index is cut to keep a backlog within a small function's
-// memory and time: each shard gives its first MostInShard entries. So that one
-// tenant's backlog hides no other's timers, it then reads on for up to lookBeyond,
-// and gives as many again, with mostOfTenant for each tenant.
+// A backlog must fit a small function's memory, so one listing takes only the first MaxDuePerShard
+// entries of each shard. One tenant could fill all of those. So the listing then reads on for up to
+// extraReadTime, and takes as many again, with at most maxExtraPerTenant from each tenant.
 const (
-	MostInShard  = 10_000
-	mostOfTenant = 500
-	lookBeyond   = 250 * time.Millisecond
+	MaxDuePerShard    = 10_000
+	maxExtraPerTenant = 500
+	extraReadTime     = 250 * time.Millisecond
 )
 
-// Owed is an entry of the due index. Ref is zero for one that is in no room.
-type Owed struct {
+// DueEntry is an entry of the due index: an item that the sweep must look at.
+type DueEntry struct {
 	At  domain.Instant
-	Ref domain.Ref
+	Ref domain.Ref // zero if the item is in no room
 	Key Key
 }
 
-// Chore is a kind of work that the sweep does besides timers.
-type Chore int
+// Compare orders entries by time.
+func (e DueEntry) Compare(other DueEntry) int { return cmp.Compare(e.At, other.At) }
 
-// The chores.
+// DueList is a listing of the due index, earliest first.
+type DueList struct {
+	Entries   []DueEntry
+	Truncated bool // there were too many entries to list
+}
+
+// Task is a kind of work that the sweep does besides timers.
+type Task int
+
+// The tasks.
 const (
-	PublishHook Chore = iota
+	PublishOutboxEntry Task = iota
 	RelayDeferred
 	CheckOutcomes
 	EraseRoom
 )
 
-// Chore says what an entry of [Tx.DueChores] asks for.
-func (o Owed) Chore() Chore {
+// Task says what an entry from [Tx.DueTasks] asks for.
+func (e DueEntry) Task() Task {
 	switch {
-	case o.Key.SK == skHead:
+	case e.Key.SK == skHead:
 		return EraseRoom
-	case strings.HasPrefix(o.Key.SK, skFollowUp):
+	case strings.HasPrefix(e.Key.SK, skFollowUp):
 		return CheckOutcomes
-	case strings.HasPrefix(o.Key.PK, pkDeferred+"#"):
+	case strings.HasPrefix(e.Key.PK, pkDeferred+"#"):
 		return RelayDeferred
 	}
-	return PublishHook
+	return PublishOutboxEntry
 }
 
-// Compare orders entries by time.
-func (o Owed) Compare(other Owed) int { return cmp.Compare(o.At, other.At) }
-
-// DueTimers returns the rooms whose Due is before a time, earliest first: those
-// of one tenant, or with "" of all. cut is set if there were too many to hold.
-func (tx *Tx) DueTimers(org string, before domain.Instant) (owed []Owed, cut bool) {
-	for _, shard := range tx.dueShards(timerQueue, before-1) {
-		kept, beyond, until := 0, map[string]int{}, time.Time{}
-		for entry := shard.next(); entry != nil; entry = shard.next() {
-			o := owedOf(entry)
-			if org != "" && o.Ref.Org != org {
+// DueTimers lists a tenant's rooms whose DueAt is before a time. If org is "", it lists those of all tenants.
+func (tx *Tx) DueTimers(org string, before domain.Instant) (list DueList) {
+	for _, shard := range tx.scanShards(dueTimers, before-1) {
+		kept, extra, stopAt := 0, map[string]int{}, time.Time{}
+		for item := range shard.items {
+			entry := dueEntryOf(item)
+			if org != "" && entry.Ref.Org != org {
 				continue
 			}
-			if kept < MostInShard {
-				owed, kept = append(owed, o), kept+1
-				continue
+			if kept == MaxDuePerShard && stopAt.IsZero() {
+				list.Truncated, stopAt = true, time.Now().Add(extraReadTime)
 			}
-			if cut = true; until.IsZero() {
-				until = time.Now().Add(lookBeyond)
+			if kept >= MaxDuePerShard {
+				if kept == 2*MaxDuePerShard || time.Now().After(stopAt) {
+					break
+				}
+				if extra[entry.Ref.Org]++; extra[entry.Ref.Org] > maxExtraPerTenant {
+					continue
+				}
 			}
-			if kept == 2*MostInShard || time.Now().After(until) {
-				break
-			}
-			if beyond[o.Ref.Org]++; beyond[o.Ref.Org] <= mostOfTenant {
-				owed, kept = append(owed, o), kept+1
-			}
+			list.Entries = append(list.Entries, entry)
+			kept++
 		}
 	}
-	slices.SortStableFunc(owed, Owed.Compare)
-	return owed, cut
+	slices.SortStableFunc(list.Entries, DueEntry.Compare)
+	return list
 }
 
-// DueChores returns the chores that have been due since a time, earliest first.
-func (tx *Tx) DueChores(since domain.Instant) (owed []Owed, cut bool) {
-	for _, shard := range tx.dueShards(choreQueue, since) {
-		for kept := 0; kept < MostInShard && shard.peek() != nil; kept++ {
-			owed = append(owed, owedOf(shard.next()))
+// DueTasks lists the tasks that were due at or before a time.
+func (tx *Tx) DueTasks(through domain.Instant) (list DueList) {
+	for _, shard := range tx.scanShards(dueTasks, through) {
+		for kept := 0; kept < MaxDuePerShard && shard.peek() != nil; kept++ {
+			list.Entries = append(list.Entries, dueEntryOf(shard.next()))
 		}
-		cut = cut || shard.peek() != nil
+		list.Truncated = list.Truncated || shard.peek() != nil
 	}
-	slices.SortStableFunc(owed, Owed.Compare)
-	return owed, cut
+	slices.SortStableFunc(list.Entries, DueEntry.Compare)
+	return list
 }
 
-func (tx *Tx) dueShards(q queue, through domain.Instant) []*scan {
-	queries := make([]table.Query, q.shards)
-	for shard := range q.shards {
-		queries[shard] = table.Query{Index: table.Due, PK: q.partition(shard), To: padInstant(through)}
+func (tx *Tx) scanShards(set dueSet, through domain.Instant) []*scan {
+	queries := make([]table.Query, dueShards)
+	for shard := range queries {
+		queries[shard] = table.Query{Index: table.Due, PK: set.partition(shard), To: padInstant(through)}
 	}
 	return tx.scans(queries...)
 }
 
-func owedOf(entry *table.Item) Owed {
-	at, _ := strconv.ParseInt(entry.Due.SK, 10, 64)
-	o := Owed{At: domain.Instant(at), Key: entry.Key}
-	if ref, isRoom := refOf(entry.Key); isRoom {
-		o.Ref = ref
+func dueEntryOf(item *table.Item) DueEntry {
+	at, _ := strconv.ParseInt(item.Due.SK, 10, 64)
+	entry := DueEntry{At: domain.Instant(at), Key: item.Key}
+	if ref, isRoom := refOf(item.Key); isRoom {
+		entry.Ref = ref
 	}
-	return o
+	return entry
 }

@@ -7,11 +7,12 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// Erase removes as much of a deleted room as fits one commit, and reports whether
-// that was the last of it. Each item goes together with whatever it leads to
-// outside the room, and the head goes last, so any step can be the first.
+// Erase removes as many items of a deleted room as fit one commit, and reports whether the room is now gone.
+// An item is removed together with its route, idempotency record or connection outside the
+// room's partition. The head is removed last. So an erasure can resume after a crash at any step.
 func (tx *Tx) Erase(h *domain.Head) (done bool) {
-	const most = 48 // each may bring one more write; the head and the local server's queues take the rest of a hundred
+	// A commit holds 100 writes. Each item can need two, and the head and the local server's jobs need the rest.
+	const most = 48
 	page := tx.load(table.Query{PK: roomPK(h.Ref), Limit: most})[0]
 	var outside []Key
 	done = !page.More
@@ -21,34 +22,32 @@ func (tx *Tx) Erase(h *domain.Head) (done bool) {
 			continue
 		}
 		done = false
-		tx.remember(item.Key, item)
+		tx.cache(item.Key, item)
 		tx.remove(item.Key)
 		switch {
 		case strings.HasPrefix(item.SK, skConnection):
-			tx.remove(connectionKey(connectionID(item.SK))).blind = true
+			tx.remove(connectionKey(connectionID(item.SK))).unconditional = true
 		case strings.HasPrefix(item.SK, skBinding):
-			if b := decode[domain.Binding](tx, item); b != nil {
-				outside = append(outside, RouteKey(h.Org, b.Member))
-			}
+			outside = append(outside, RouteKey(h.Org, tx.decode[domain.Binding](item).Member))
 		case slotOf(item.SK) != 0:
-			if e := tx.decodeEvent(item); e != nil && e.Key != "" {
-				outside = append(outside, ReceiptKey(h.Org, e.Key))
+			if e := tx.decodeEvent(item); e.KeyDigest != "" {
+				outside = append(outside, IdempotencyKey(h.Org, e.KeyDigest))
 			}
 		}
 	}
-	tx.Want(outside...)
+	tx.Prefetch(outside...)
 	for _, key := range outside {
-		// A route or a key may since have moved on to another room.
-		if pointer := get[domain.Pointer](tx, key); pointer != nil && *pointer == h.Pointer() {
+		// The route or the idempotency key may lead to another room by now.
+		if pointer := tx.get[domain.RoomPointer](key); pointer != nil && *pointer == h.Pointer() {
 			tx.remove(key)
 		}
 	}
-	// Each step depends on the head, so that a slow sweep cannot erase a new room that has taken the id.
+	// Every step is conditional on the head, so that a slow sweep cannot erase a new room that reuses the id.
 	switch {
 	case done:
 		tx.remove(HeadKey(h.Ref))
 	case h.Erasing:
-		tx.Check(HeadKey(h.Ref))
+		tx.RequireUnchanged(HeadKey(h.Ref))
 	default:
 		h.Erasing = true
 		tx.PutHead(h)

@@ -7,29 +7,29 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// rootBytes is the most that an event which can be replied to holds by itself.
-// The rest of DynamoDB's first billed kilobyte is for its thread.
-const rootBytes = 560
+// maxInlineRootBytes is the largest item of a top-level message that holds its own body.
+// DynamoDB bills by the kilobyte, and the rest of the first is kept for the thread's summary.
+const maxInlineRootBytes = 560
 
-// apartBody is a body in an item of its own, so that replies do not pay to rewrite it.
-type apartBody struct {
+// externalBody is a larger body, in an item of its own. Each reply rewrites its root, and would otherwise pay for the body too.
+type externalBody struct {
 	Body     *domain.Body   `json:"body"`
-	EditedAt domain.Instant `json:"edited,omitzero"`
+	EditedAt domain.Instant `json:"edited,omitzero"` // equals the event's, if both are from one commit
 }
 
-// WantEvent adds an event to the next round trip, and a reply's root with it.
-func (tx *Tx) WantEvent(ref domain.Ref, id domain.EventID) {
+// PrefetchEvent adds an event to the next round trip, and a reply's root with it.
+func (tx *Tx) PrefetchEvent(ref domain.Ref, id domain.EventID) {
 	if !id.IsZero() {
-		tx.Want(EventKey(ref, id.Slot()), EventKey(ref, id.Root().Slot()))
+		tx.Prefetch(EventKey(ref, id.Slot()), EventKey(ref, id.Root().Slot()))
 	}
 }
 
-func (tx *Tx) wantIndex(ref domain.Ref, index int64) {
-	tx.Want(EventKey(ref, domain.SlotOf(index, true)), EventKey(ref, domain.SlotOf(index, false)))
+func (tx *Tx) prefetchIndex(ref domain.Ref, index int64) {
+	tx.Prefetch(EventKey(ref, domain.SlotOf(index, true)), EventKey(ref, domain.SlotOf(index, false)))
 }
 
-// Event returns the event of this room that has exactly this id, or nil. A body
-// that lies apart is left for [Tx.ReadBodies].
+// Event returns the room's event with exactly this id, or nil.
+// An external body is not loaded until [Tx.LoadBodies].
 func (tx *Tx) Event(ref domain.Ref, id domain.EventID) *domain.Event {
 	if id.IsZero() {
 		return nil
@@ -40,6 +40,19 @@ func (tx *Tx) Event(ref domain.Ref, id domain.EventID) *domain.Event {
 	return nil
 }
 
+// Events returns those of the events that exist, in one round trip.
+func (tx *Tx) Events(ref domain.Ref, ids []domain.EventID) (events []*domain.Event) {
+	for _, id := range ids {
+		tx.PrefetchEvent(ref, id)
+	}
+	for _, id := range ids {
+		if e := tx.Event(ref, id); e != nil {
+			events = append(events, e)
+		}
+	}
+	return events
+}
+
 // EventIn returns the event in a slot, or nil.
 func (tx *Tx) EventIn(ref domain.Ref, slot domain.Slot) *domain.Event {
 	return tx.decodeEvent(tx.item(EventKey(ref, slot)))
@@ -47,7 +60,7 @@ func (tx *Tx) EventIn(ref domain.Ref, slot domain.Slot) *domain.Event {
 
 // EventAt returns the event with an index, or nil.
 func (tx *Tx) EventAt(ref domain.Ref, index int64) *domain.Event {
-	tx.wantIndex(ref, index)
+	tx.prefetchIndex(ref, index)
 	if e := tx.EventIn(ref, domain.SlotOf(index, true)); e != nil {
 		return e
 	}
@@ -55,72 +68,67 @@ func (tx *Tx) EventAt(ref domain.Ref, index int64) *domain.Event {
 }
 
 func (tx *Tx) decodeEvent(item *table.Item) *domain.Event {
-	e := decode[domain.Event](tx, item)
+	e := tx.decode[domain.Event](item)
 	if e != nil {
 		e.Thread.Count = item.Count
 	}
 	return e
 }
 
-// ReadBodies reads the bodies that lie apart from events, in one round trip.
-func (tx *Tx) ReadBodies(ref domain.Ref, events ...*domain.Event) {
+// LoadBodies reads the external bodies of events, in one round trip.
+func (tx *Tx) LoadBodies(ref domain.Ref, events ...*domain.Event) {
 	for _, e := range events {
-		if e.Apart > 0 {
-			tx.Want(bodyKey(ref, e.ID.Index()))
+		if e.ExternalBodySize > 0 {
+			tx.Prefetch(bodyKey(ref, e.ID.Index()))
 		}
 	}
 	for _, e := range events {
-		if e.Apart == 0 || e.Body != nil {
-			continue
+		if e.ExternalBodySize > 0 && e.Body == nil {
+			external := tx.get[externalBody](bodyKey(ref, e.ID.Index()))
+			tx.RetryUnless(external != nil && external.EditedAt == e.EditedAt)
+			e.Body = external.Body
 		}
-		apart := get[apartBody](tx, bodyKey(ref, e.ID.Index()))
-		if apart == nil || apart.EditedAt != e.EditedAt {
-			tx.Torn()
-			return
-		}
-		e.Body = apart.Body
 	}
 }
 
 // PutEvent stores an event: a new one, or one that has been read.
 func (tx *Tx) PutEvent(ref domain.Ref, e *domain.Event) {
-	key := EventKey(ref, e.ID.Slot())
-	if old := tx.entries[key]; tx.claim == nil && (old == nil || old.read == nil) {
-		tx.claim = &claim{ref, e.ID.Index()}
+	if old := tx.entries[EventKey(ref, e.ID.Slot())]; tx.appended == nil && (old == nil || old.read == nil) {
+		tx.appended = &logPosition{ref, e.ID.Index()}
 	}
 	stored := *e
 	if e.Body != nil || e.Deleted() {
 		tx.placeBody(ref, &stored)
-		e.Apart = stored.Apart
+		e.ExternalBodySize = stored.ExternalBodySize
 	}
 	tx.put(tx.eventItem(ref, &stored))
 }
 
-// placeBody decides whether a body lies in its event or apart, and removes a
-// copy that is no longer used.
+// placeBody moves a large body to an item of its own, or removes that item if it is no longer needed.
+// Those writes need no condition, because the event's own condition covers them.
 func (tx *Tx) placeBody(ref domain.Ref, e *domain.Event) {
-	key, wasApart := bodyKey(ref, e.ID.Index()), e.Apart > 0
-	e.Apart = 0
+	key, wasExternal := bodyKey(ref, e.ID.Index()), e.ExternalBodySize > 0
+	e.ExternalBodySize = 0
 	if e.Body != nil && e.ID.Slot().OnTimeline() && !e.ID.IsReply() {
-		bare := *e
-		bare.Thread = domain.Thread{}
-		if tx.eventItem(ref, &bare).Size() > rootBytes {
-			item := encode(tx, key, apartBody{e.Body, e.EditedAt})
-			e.Body, e.Apart = nil, len(item.Data)
-			tx.put(item).blind = true // the event's own condition covers it
+		withoutThread := *e
+		withoutThread.Thread = domain.Thread{}
+		if tx.eventItem(ref, &withoutThread).Size() > maxInlineRootBytes {
+			item := tx.encode(key, externalBody{e.Body, e.EditedAt})
+			e.Body, e.ExternalBodySize = nil, len(item.Data)
+			tx.put(item).unconditional = true
 			return
 		}
 	}
-	if wasApart {
-		tx.remove(key).blind = true
+	if wasExternal {
+		tx.remove(key).unconditional = true
 	}
 }
 
 func (tx *Tx) eventItem(ref domain.Ref, e *domain.Event) *table.Item {
-	item := encode(tx, EventKey(ref, e.ID.Slot()), e)
+	item := tx.encode(EventKey(ref, e.ID.Slot()), e)
 	item.Count = e.Thread.Count
 	if e.ID.IsReply() && !e.Deleted() {
-		// The size lets a reader of the keys-only index fetch no more than fits a page.
+		// The index holds only keys. With the size in the key, a reader can tell how many replies fit a page.
 		item.Threads = table.IndexKey{PK: e.ID.Parent().String(), SK: pad(e.ID.Index()) + "#" + strconv.Itoa(len(item.Data)>>10)}
 	}
 	if e.Thread.Count > 0 {

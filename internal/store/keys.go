@@ -10,26 +10,26 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// Key names a record, for [Tx.Want] and [Tx.Check].
+// Key names a record, for [Tx.Prefetch] and [Tx.RequireUnchanged].
 type Key = table.Key
 
-// The sort keys in a room's partition. No id holds a '#', and callers' other
-// text enters a key only as a digest, so no two keys can be confused.
+// The sort keys in a room's partition. Two keys can never be confused: ids cannot
+// contain '#', and any other text from a caller is hashed before it goes into a key.
 const (
-	skAssignment = "A#" // + trigger's index # agent
-	skBinding    = "B#" // + channel # participant's digest
-	skConnection = "C#" // + channel # participant's digest # connection id
-	skBody       = "D#" // + index: a body that lies apart from its event
-	skFailure    = "F#" // + trigger's index # agent
-	skHead       = "H"
-	skTicket     = "K#" // + token's digest
-	skDeparture  = "L#" // + the next index when it left # binding's id
-	skMetadata   = "M"
-	skChain      = "N#" // + origin's index
-	skAnswered   = "O#" // + agent # digest of a sender and a thread
-	skOffLine    = "R#" // + index: replies, and entries that tell of edits and deletes
-	skTimeline   = "T#" // + index
-	skFollowUp   = "W#" // + the first trigger's index
+	skSolicitation = "A#" // + trigger's index # agent
+	skBinding      = "B#" // + channel # participant's digest
+	skConnection   = "C#" // + channel # participant's digest # connection id
+	skBody         = "D#" // + index: an event's external body
+	skFailure      = "F#" // + trigger's index # agent
+	skHead         = "H"
+	skTicket       = "K#" // + token's digest
+	skEndedBinding = "L#" // + the room's next index at the detach # binding's id
+	skMetadata     = "M"
+	skChain        = "N#" // + origin's index
+	skAnswered     = "O#" // + agent # digest of a sender and a thread
+	skOffTimeline  = "R#" // + index: replies, and the entries for edits and deletes
+	skTimeline     = "T#" // + index
+	skFollowUp     = "W#" // + the first trigger's index
 
 	// skAlone is the sort key of an item that has a partition to itself.
 	skAlone = "-"
@@ -39,15 +39,15 @@ const (
 
 // What a partition key starts with.
 const (
-	pkRoom       = "r#" // + tenant # room
-	pkChannel    = "c"  // # tenant # channel
-	pkDirectory  = "a"  // # tenant
-	pkRoute      = "p"  // # tenant # channel # participant's digest
-	pkReceipt    = "k"  // # tenant # key's digest
-	pkConnection = "s"  // # connection id
-	pkHook       = "h"  // # detail id
-	pkDeferred   = "d"  // # random id
-	pkWrites     = "w"  // # tenant # channel # participant's digest
+	pkRoom        = "r#" // + tenant # room
+	pkChannel     = "c"  // # tenant # channel
+	pkDirectory   = "a"  // # tenant
+	pkRoute       = "p"  // # tenant # channel # participant's digest
+	pkIdempotency = "k"  // # tenant # key's digest
+	pkConnection  = "s"  // # connection id
+	pkOutbox      = "h"  // # detail id
+	pkDeferred    = "d"  // # random id
+	pkWrites      = "w"  // # tenant # channel # participant's digest
 )
 
 // LocalPK is the partition that is kept for the local server's own state.
@@ -77,7 +77,7 @@ func EventKey(ref domain.Ref, slot domain.Slot) Key {
 	if slot.OnTimeline() {
 		return inRoom(ref, skTimeline+pad(slot.Index()))
 	}
-	return inRoom(ref, skOffLine+pad(slot.Index()))
+	return inRoom(ref, skOffTimeline+pad(slot.Index()))
 }
 
 func bodyKey(ref domain.Ref, index int64) Key { return inRoom(ref, skBody+pad(index)) }
@@ -85,7 +85,7 @@ func bodyKey(ref domain.Ref, index int64) Key { return inRoom(ref, skBody+pad(in
 // slotOf returns the slot of the event with a sort key, or zero if it is no event's.
 func slotOf(sk string) domain.Slot {
 	onTimeline := strings.HasPrefix(sk, skTimeline)
-	if !onTimeline && !strings.HasPrefix(sk, skOffLine) {
+	if !onTimeline && !strings.HasPrefix(sk, skOffTimeline) {
 		return 0
 	}
 	index, ok := unpad(sk[len(skTimeline):])
@@ -106,9 +106,9 @@ func memberKey(m domain.Member) string {
 	return m.Channel + "#" + domain.Digest(m.Participant)
 }
 
-// AssignmentKey names an agent's progress with a trigger.
-func AssignmentKey(ref domain.Ref, trigger domain.EventID, agent string) Key {
-	return inRoom(ref, skAssignment+pad(trigger.Index())+"#"+agent)
+// SolicitationKey names the state of an agent's work on a trigger.
+func SolicitationKey(ref domain.Ref, trigger domain.EventID, agent string) Key {
+	return inRoom(ref, skSolicitation+pad(trigger.Index())+"#"+agent)
 }
 
 // TicketKey names the ticket with a token.
@@ -123,16 +123,16 @@ func DirectoryKey(org string) Key { return alone(pkDirectory, org) }
 // RouteKey names the pointer to a member's current room.
 func RouteKey(org string, m domain.Member) Key { return alone(pkRoute, org, memberKey(m)) }
 
-// ReceiptKey names what the idempotency key with a digest remembers.
-func ReceiptKey(org, digest string) Key { return alone(pkReceipt, org, digest) }
+// IdempotencyKey names the record of an idempotency key, by its digest.
+func IdempotencyKey(org, digest string) Key { return alone(pkIdempotency, org, digest) }
 
 // WritesKey names the count of a participant's latest socket writes.
 func WritesKey(org string, m domain.Member) Key { return alone(pkWrites, org, memberKey(m)) }
 
 func connectionKey(id string) Key { return alone(pkConnection, id) }
 
-// HookKey names the pending hook with a detail id.
-func HookKey(id string) Key { return alone(pkHook, id) }
+// OutboxKey names an outbox entry, by the id of its bus event.
+func OutboxKey(id string) Key { return alone(pkOutbox, id) }
 
 // The partitions of the listings index.
 
@@ -151,29 +151,28 @@ func roomOrder(h *domain.Head) string {
 	return fmt.Sprintf("%014x%016x%s", int64(h.CreatedAt), uint64(h.Serial), h.Incarnation)
 }
 
-// A queue is a set of partitions of the due index. It has several so that no
-// single one takes every write.
-type queue struct {
-	name   string
-	shards uint32
-}
+// dueSet is one of the two sets of entries in the due index.
+type dueSet string
 
-var (
-	timerQueue = queue{"timers", 8}
-	choreQueue = queue{"chores", 8} // all that is not a timer: see Chore
+const (
+	dueTimers dueSet = "timers"
+	dueTasks  dueSet = "chores" // everything else: see [Task]
+
+	// dueShards spreads each set over several partitions, so that none of them takes every write.
+	dueShards = 8
 )
 
-func (q queue) partition(shard uint32) string { return q.name + "#" + strconv.Itoa(int(shard)) }
+func (set dueSet) partition(shard int) string { return string(set) + "#" + strconv.Itoa(shard) }
 
-func (q queue) entry(key Key, at domain.Instant) table.IndexKey {
+func (set dueSet) entry(key Key, at domain.Instant) table.IndexKey {
 	hash := fnv.New32a()
 	hash.Write([]byte(key.PK))
-	return table.IndexKey{PK: q.partition(hash.Sum32() % q.shards), SK: padInstant(at)}
+	return table.IndexKey{PK: set.partition(int(hash.Sum32() % dueShards)), SK: padInstant(at)}
 }
 
 func padInstant(at domain.Instant) string { return fmt.Sprintf("%018d", int64(at)) }
 
-// pad writes an index so that text order is number order.
+// pad adds leading zeros to an index, so that keys sort by number.
 func pad(index int64) string {
 	const zeros = "0000000000000"
 	digits := strconv.FormatInt(index, 10)

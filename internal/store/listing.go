@@ -14,10 +14,10 @@ import (
 // listingBytes is where a listing's page is cut, well inside Lambda's 6 MB.
 const listingBytes = 2 << 20
 
-// listing is a list that is paged by cursor. A cursor is only a position: the
-// partitions come from the request's own tenant and room, so none can reach further.
+// listing is a list that is paged by cursor. A cursor holds only a sort key. The partitions
+// come from the request's tenant and room, so a forged cursor cannot reach another tenant.
 type listing struct {
-	name       string // keeps one listing's cursor out of another
+	name       string // is part of the cursor, so that another listing refuses it
 	index      table.Index
 	partitions []string // merged by sort key
 	prefix     string
@@ -46,7 +46,7 @@ func (l listing) parse(cursor string) (position string, err error) {
 	return position, nil
 }
 
-// entries returns the listing's items after a position: limit of them, and one more if there is.
+// entries returns up to limit+1 items after a position. The extra one shows that there is another page.
 func (l listing) entries(tx *Tx, after string, limit int) []table.Item {
 	queries := make([]table.Query, len(l.partitions))
 	for i, pk := range l.partitions {
@@ -58,7 +58,7 @@ func (l listing) entries(tx *Tx, after string, limit int) []table.Item {
 	}
 	scans := tx.scans(queries...)
 	var items []table.Item
-	// An index that lags can hold one item in two places.
+	// While the index is catching up with a move, it can hold the item twice.
 	for seen := map[Key]bool{}; len(items) <= limit; {
 		item := l.nextOf(scans)
 		if item == nil {
@@ -71,7 +71,7 @@ func (l listing) entries(tx *Tx, after string, limit int) []table.Item {
 	return items
 }
 
-// nextOf takes the item that comes first among several scans' next, or returns nil.
+// nextOf merges scans: it takes the next item in the listing's order, or returns nil.
 func (l listing) nextOf(scans []*scan) *table.Item {
 	var first *scan
 	for _, s := range scans {
@@ -85,8 +85,8 @@ func (l listing) nextOf(scans []*scan) *table.Item {
 	return first.next()
 }
 
-// page reads one page of a listing. keys names what read will need of an entry,
-// and read returns the size of what it kept: nothing, if the entry is out of date.
+// page reads one page of a listing, and returns the next cursor. It prefetches keys(entry) for each
+// entry, and then calls read. read returns how many bytes it added to the page, or 0 for a stale entry.
 func (l listing) page(tx *Tx, q api.PageQuery, keys func(*table.Item) []Key, read func(*table.Item) int) (next *string, err error) {
 	limit := cmp.Or(q.Limit, api.DefaultPageLimit)
 	if err := domain.CheckLimit(int64(limit)); err != nil {
@@ -98,7 +98,7 @@ func (l listing) page(tx *Tx, q api.PageQuery, keys func(*table.Item) []Key, rea
 	}
 	entries := l.entries(tx, after, limit)
 	for i := range entries[:min(len(entries), limit)] {
-		tx.Want(keys(&entries[i])...)
+		tx.Prefetch(keys(&entries[i])...)
 	}
 	size := 0
 	for i := range entries {

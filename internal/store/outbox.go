@@ -3,50 +3,54 @@ package store
 import (
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// Hook is a bus event that has been committed, and not yet published.
-type Hook struct {
-	api.Detail
+// OutboxEntry is a bus event that has been committed, and not yet published.
+type OutboxEntry struct {
+	ID   string         `json:"id"`
+	Org  string         `json:"organization_id"`
+	Room string         `json:"room_id"`
 	Type string         `json:"type"`
 	JSON jsontext.Value `json:"detail"`
 }
 
-// PutHook stores a hook with the change that it tells of.
-func (tx *Tx) PutHook(hook Hook, now domain.Instant) {
-	item := encode(tx, HookKey(hook.ID), hook)
-	item.Due = choreQueue.entry(item.Key, now)
+// PutOutboxEntry stores a bus event in the same commit as the change that it reports.
+func (tx *Tx) PutOutboxEntry(entry OutboxEntry) {
+	item := tx.encode(OutboxKey(entry.ID), entry)
+	item.Due = dueTasks.entry(item.Key, tx.Now)
 	tx.put(item)
+	tx.outbox = append(tx.outbox, entry)
 }
 
-// Hook returns the pending hook with a key, or nil.
-func (tx *Tx) Hook(key Key) *Hook { return get[Hook](tx, key) }
+// Outbox returns the entries that this attempt has staged, to be published once it has committed.
+func (tx *Tx) Outbox() []OutboxEntry { return tx.outbox }
 
-// DeleteHook removes a hook that has been published.
-func (tx *Tx) DeleteHook(id string) { tx.remove(HookKey(id)).blind = true }
+// OutboxEntry returns the entry with a key, or nil.
+func (tx *Tx) OutboxEntry(key Key) *OutboxEntry { return tx.get[OutboxEntry](key) }
 
-// Deferred lists changes that the relay could not pass on. It holds keys, and no text.
+// DeleteOutboxEntry removes an entry that has been published.
+func (tx *Tx) DeleteOutboxEntry(id string) { tx.remove(OutboxKey(id)).unconditional = true }
+
+// Deferred lists changes that the relay failed to publish. It holds only keys, and no text.
 type Deferred struct {
 	Changes []table.Change `json:"changes"`
 }
 
-// NewDeferredKey makes up the key for a [Deferred].
-func (tx *Tx) NewDeferredKey() Key { return alone(pkDeferred, tx.store.Token(12)) }
+// NewDeferredKey returns a random key for a [Deferred].
+func (tx *Tx) NewDeferredKey() Key { return alone(pkDeferred, tx.Token(12)) }
 
 // Deferred returns the deferred changes with a key, or nil.
-func (tx *Tx) Deferred(key Key) *Deferred { return get[Deferred](tx, key) }
+func (tx *Tx) Deferred(key Key) *Deferred { return tx.get[Deferred](key) }
 
-// PutDeferred stores changes for the sweep to relay or, given none, removes the item.
-// It is unconditional: the worst that overlapping sweeps can do is to relay a change again.
-func (tx *Tx) PutDeferred(key Key, changes []table.Change, now domain.Instant) {
+// PutDeferred stores changes for the sweep to relay. If there are none, it removes the item.
+// It needs no condition: at worst, two sweeps that overlap publish a change twice.
+func (tx *Tx) PutDeferred(key Key, changes []table.Change) {
 	if len(changes) == 0 {
-		tx.remove(key).blind = true
+		tx.remove(key).unconditional = true
 		return
 	}
-	item := encode(tx, key, Deferred{changes})
-	item.Due = choreQueue.entry(key, now)
-	tx.put(item).blind = true
+	item := tx.encode(key, Deferred{changes})
+	item.Due = dueTasks.entry(key, tx.Now)
+	tx.put(item).unconditional = true
 }

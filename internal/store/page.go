@@ -5,11 +5,11 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// pageBytes is where a page of events is cut. With one more event of the largest
-// size, it still lies within the megabyte that one query returns.
+// pageBytes is the size at which a page of events ends. Even with one more event of the
+// largest size, the page fits the megabyte that one query returns.
 const pageBytes = 600 << 10
 
-// Page is a page of events, whose bodies may still lie apart.
+// Page is a page of events, whose external bodies are not loaded.
 type Page struct {
 	Events []*domain.Event
 	More   bool
@@ -18,15 +18,15 @@ type Page struct {
 
 func (p *Page) full(limit int) bool { return len(p.Events) >= limit || p.bytes >= pageBytes }
 
-// offer adds an event, or else notes that there is more and returns false.
+// offer adds an event. If the page is full, it sets More and returns false.
 func (p *Page) offer(e *domain.Event, item *table.Item, limit int) bool {
 	if p.More = p.full(limit); !p.More {
-		p.Events, p.bytes = append(p.Events, e), p.bytes+len(item.Data)+e.Apart
+		p.Events, p.bytes = append(p.Events, e), p.bytes+len(item.Data)+e.ExternalBodySize
 	}
 	return !p.More
 }
 
-// rangeOf returns the query for the events of a window that have a prefix.
+// rangeOf returns the query for a window of events, among the sort keys with a prefix.
 func rangeOf(ref domain.Ref, prefix string, w domain.Window) table.Query {
 	q := table.Query{PK: roomPK(ref), From: prefix + pad(w.After+1), To: prefix, Descending: w.Descending, Limit: w.Limit + 1}
 	if w.Before > 0 {
@@ -35,11 +35,12 @@ func rangeOf(ref domain.Ref, prefix string, w domain.Window) table.Query {
 	return q
 }
 
-// pageOf reads a page from ranges, which are no snapshots. It first reads them
-// beside the head, in one round trip. The head says which events must be there;
-// if one is not, it was committed meanwhile, and the ranges are read once more.
+// pageOf reads the head and some ranges of events in one round trip, and has walk build the page.
+//
+// A query can miss an event that was committed while it ran. The head says which events
+// must exist, so walk notices that and returns false. The ranges are then read again.
 func (tx *Tx) pageOf(ref domain.Ref, w domain.Window, prefixes []string, walk func(*domain.Head, domain.Window, []*scan) (Page, bool)) Page {
-	tx.Want(HeadKey(ref))
+	tx.Prefetch(HeadKey(ref))
 	for range 2 {
 		queries := make([]table.Query, len(prefixes))
 		for i, prefix := range prefixes {
@@ -50,18 +51,18 @@ func (tx *Tx) pageOf(ref domain.Ref, w domain.Window, prefixes []string, walk fu
 		if !head.Exists() {
 			return Page{}
 		}
-		if w.Before = min(w.Before, head.Next); w.After+1 >= w.Before {
+		if w.Before = min(w.Before, head.NextIndex); w.After+1 >= w.Before {
 			return Page{}
 		}
 		if page, whole := walk(head, w, scans); whole {
 			return page
 		}
 	}
-	tx.Torn()
+	tx.Abort(errTornRead)
 	return Page{}
 }
 
-// nextEvent returns the item of a range's next event that the head knows of, or nil.
+// nextEvent peeks at the next event of a range, or returns nil. It ignores events that are newer than the head that was read.
 func (s *scan) nextEvent(w domain.Window) *table.Item {
 	for s.peek() != nil && slotOf(s.peek().SK).Index() >= w.Before {
 		if !w.Descending {
@@ -76,14 +77,14 @@ func (s *scan) nextEvent(w domain.Window) *table.Item {
 func (tx *Tx) Log(ref domain.Ref, w domain.Window) Page {
 	beyond := w.Before
 	if !w.Descending {
-		w.Before = min(w.Before, w.After+1+int64(w.Limit)) // indexes have no gaps, so nothing further can be needed
+		w.Before = min(w.Before, w.After+1+int64(w.Limit)) // indexes have no gaps, so the page cannot reach further
 	}
-	return tx.pageOf(ref, w, []string{skTimeline, skOffLine}, func(head *domain.Head, w domain.Window, scans []*scan) (page Page, whole bool) {
+	return tx.pageOf(ref, w, []string{skTimeline, skOffTimeline}, func(head *domain.Head, w domain.Window, scans []*scan) (page Page, whole bool) {
 		index, step := w.After+1, int64(1)
 		if w.Descending {
 			index, step = w.Before-1, -1
 		}
-		for ; w.After < index && index < min(beyond, head.Next); index += step {
+		for ; w.After < index && index < min(beyond, head.NextIndex); index += step {
 			if page.More = page.full(w.Limit); page.More {
 				break
 			}
@@ -107,15 +108,15 @@ func takeIndex(scans []*scan, w domain.Window, index int64) *table.Item {
 	return nil
 }
 
-// Timeline returns a page of a room's main timeline. Each event names the one
-// before it, and the head or the event at the upper bound names the last.
+// Timeline returns a page of a room's main timeline. To detect a gap, it follows each
+// event's PrevOnTimeline. The head, or the event at the upper bound, points to the page's last event.
 func (tx *Tx) Timeline(ref domain.Ref, w domain.Window) Page {
 	if w.Before < domain.MaxIndex {
-		tx.wantIndex(ref, w.Before)
+		tx.prefetchIndex(ref, w.Before)
 	}
 	return tx.pageOf(ref, w, []string{skTimeline}, func(head *domain.Head, w domain.Window, scans []*scan) (Page, bool) {
 		last := head.LastOnTimeline
-		if w.Before < head.Next {
+		if w.Before < head.NextIndex {
 			bound := tx.EventAt(ref, w.Before)
 			if bound == nil {
 				return Page{}, false
@@ -127,7 +128,7 @@ func (tx *Tx) Timeline(ref domain.Ref, w domain.Window) Page {
 }
 
 func (tx *Tx) walkTimeline(s *scan, w domain.Window, last int64) (page Page, whole bool) {
-	// The events with an index above low and up to high are still to be seen.
+	// The walk has yet to see the events with low < index <= high.
 	for low, high := w.After, last; low < high; s.next() {
 		item := s.nextEvent(w)
 		e := tx.decodeEvent(item)

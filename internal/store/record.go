@@ -9,40 +9,55 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// format is the version of the encoding that this release writes and reads.
-const format = 1
-
-// damage is an item that cannot be read.
-type damage struct {
-	key  Key
-	what string
+// unreadable is the error for an item that is damaged, or that a newer release wrote.
+type unreadable struct {
+	key Key
+	why string
 }
 
-func (d *damage) Error() string { return fmt.Sprintf("item %s %s: %s", d.key.PK, d.key.SK, d.what) }
+func (u *unreadable) Error() string { return fmt.Sprintf("item %s %s: %s", u.key.PK, u.key.SK, u.why) }
 
-func get[Record any](tx *Tx, key Key) *Record { return decode[Record](tx, tx.item(key)) }
+// get returns the record with a key, or nil if there is none.
+func (tx *Tx) get[Record any](key Key) *Record { return tx.decode[Record](tx.item(key)) }
 
-func decode[Record any](tx *Tx, item *table.Item) *Record {
+// getOrZero returns the record with a key, or a zero record if there is none.
+func (tx *Tx) getOrZero[Record any](key Key) *Record {
+	if record := tx.get[Record](key); record != nil {
+		return record
+	}
+	return new(Record)
+}
+
+func (tx *Tx) decode[Record any](item *table.Item) *Record {
 	if item == nil {
 		return nil
 	}
-	if item.Format != format {
-		tx.fail(&damage{item.Key, fmt.Sprintf("it has format %d, and this release reads format %d", item.Format, format)})
-		return nil
-	}
+	tx.checkFormat(item)
 	record := new(Record)
-	if json.Unmarshal(item.Data, record, domain.NamesChecked) != nil {
-		// The decoder's own error could quote a message.
-		tx.fail(&damage{item.Key, "its data is damaged"})
-		return nil
+	if json.Unmarshal(item.Data, record, domain.SkipDuplicateCheck) != nil {
+		// Drop the decoder's error, because it could quote a message.
+		tx.Abort(&unreadable{item.Key, "its data is damaged"})
 	}
 	return record
 }
 
-func encode[Record any](tx *Tx, key Key, record Record) *table.Item {
-	data, err := json.Marshal(record, domain.NamesChecked)
-	if err != nil {
-		tx.fail(fmt.Errorf("item %s %s cannot be encoded as JSON", key.PK, key.SK))
+func (tx *Tx) checkFormat(item *table.Item) {
+	if item != nil && (item.Format < 1 || item.Format > domain.LatestFormat) {
+		tx.Abort(&unreadable{item.Key, fmt.Sprintf("it has format %d, and this release reads formats up to %d", item.Format, domain.LatestFormat)})
 	}
-	return &table.Item{Key: key, Format: format, Data: data}
+}
+
+// versioned is a record that can need a later format than the first. See [domain.LatestFormat].
+type versioned interface{ Format() int }
+
+func (tx *Tx) encode[Record any](key Key, record Record) *table.Item {
+	data, err := json.Marshal(record, domain.SkipDuplicateCheck)
+	if err != nil {
+		tx.Abort(fmt.Errorf("item %s %s cannot be encoded as JSON", key.PK, key.SK))
+	}
+	item := &table.Item{Key: key, Format: 1, Data: data}
+	if v, ok := any(record).(versioned); ok {
+		item.Format = v.Format()
+	}
+	return item
 }

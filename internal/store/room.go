@@ -1,16 +1,42 @@
 package store
 
 import (
+	"encoding/hex"
+
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// Head returns a room's head, or nil. It may be one that waits to be erased.
+// NewHead returns the head of a new room. If ref.Room is "", it makes up an id.
+func (tx *Tx) NewHead(ref domain.Ref) *domain.Head {
+	if ref.Room == "" {
+		ref.Room = "r" + hex.EncodeToString(tx.Random(12))
+		tx.newRoom = roomPK(ref) // nothing can be stored there yet, so reads need no round trip
+	}
+	return domain.NewHead(ref, tx.Token(9), tx.store.serial.Add(1), tx.Now)
+}
+
+// Head returns a room's head, or nil. A deleted room has one until it is erased: see [domain.Head.Exists].
 func (tx *Tx) Head(ref domain.Ref) *domain.Head {
-	head := get[domain.Head](tx, HeadKey(ref))
+	head := tx.get[domain.Head](HeadKey(ref))
 	if head != nil {
 		head.Ref = ref
+	}
+	return head
+}
+
+// HeadAt returns the room that a route or an idempotency record points to, or nil if it has been deleted.
+// A room whose first commit is only half visible also seems to be missing, so the commit then checks the head.
+func (tx *Tx) HeadAt(org string, pointer domain.RoomPointer) *domain.Head {
+	ref := domain.Ref{Org: org, Room: pointer.Room}
+	head := tx.Head(ref)
+	if head == nil || head.Pointer() != pointer {
+		tx.RequireUnchanged(HeadKey(ref))
+		return nil
+	}
+	if !head.Exists() {
+		return nil
 	}
 	return head
 }
@@ -19,14 +45,14 @@ func (tx *Tx) Head(ref domain.Ref) *domain.Head {
 func (tx *Tx) PutHead(h *domain.Head) { tx.put(tx.headItem(h)) }
 
 func (tx *Tx) headItem(h *domain.Head) *table.Item {
-	item := encode(tx, HeadKey(h.Ref), h)
+	item := tx.encode(HeadKey(h.Ref), h)
 	if !h.Exists() {
-		item.Due = choreQueue.entry(item.Key, h.DeletedAt)
+		item.Due = dueTasks.entry(item.Key, h.DeletedAt)
 		return item
 	}
 	item.Listings = table.IndexKey{PK: roomsPK(h.Org, string(h.Status)), SK: roomOrder(h)}
-	if h.Due != 0 {
-		item.Due = timerQueue.entry(item.Key, h.Due)
+	if h.DueAt != 0 {
+		item.Due = dueTimers.entry(item.Key, h.DueAt)
 	}
 	return item
 }
@@ -36,27 +62,29 @@ func (tx *Tx) Metadata(h *domain.Head) []byte {
 	if h.MetadataVersion == 0 {
 		return nil
 	}
-	m := get[domain.Metadata](tx, MetadataKey(h.Ref))
-	if m == nil || m.Version < h.MetadataVersion {
-		tx.Torn()
-		return nil
-	}
+	m := tx.get[domain.Metadata](MetadataKey(h.Ref))
+	tx.RetryUnless(m != nil && m.Version >= h.MetadataVersion)
 	return m.Object
 }
 
-// PutMetadata replaces a room's own JSON object. The head must be stored after it.
+// PutMetadata replaces a room's own JSON object. It changes the head, so call PutHead afterwards.
 func (tx *Tx) PutMetadata(h *domain.Head, object []byte) {
 	if object == nil {
 		object = []byte("{}")
 	}
 	h.MetadataVersion++
-	tx.put(encode(tx, MetadataKey(h.Ref), domain.Metadata{Version: h.MetadataVersion, Object: object}))
+	m := &domain.Metadata{}
+	if h.MetadataVersion > 1 {
+		m = tx.getOrZero[domain.Metadata](MetadataKey(h.Ref))
+	}
+	m.Version, m.Object = h.MetadataVersion, object
+	tx.put(tx.encode(MetadataKey(h.Ref), m))
 }
 
-// Rooms returns a page of a tenant's rooms, newest first: all of them, or those
-// that one of members is attached to; at one status, or with "" at any. The index that
-// finds them lags, so each is read again and judged as it is now.
-func (tx *Tx) Rooms(org string, members []domain.Member, status api.Status, q api.PageQuery) (heads []*domain.Head, next *string, err error) {
+// Rooms returns a page of a tenant's rooms, newest first. Unless they are empty, members limits
+// it to the rooms that one of them is attached to, and status to the rooms with that status.
+// The index can lag, so each room is read and checked again.
+func (tx *Tx) Rooms(org string, members []domain.Member, status domain.Status, q api.PageQuery) (heads []*domain.Head, next *string, err error) {
 	l := listing{name: "rooms", index: table.Listings, descending: true}
 	switch {
 	case members != nil:
@@ -66,7 +94,7 @@ func (tx *Tx) Rooms(org string, members []domain.Member, status api.Status, q ap
 	case status != "":
 		l.partitions = []string{roomsPK(org, string(status))}
 	default:
-		for _, status := range []api.Status{api.Active, api.Paused, api.Closed, api.Archived} {
+		for _, status := range domain.Statuses {
 			l.partitions = append(l.partitions, roomsPK(org, string(status)))
 		}
 	}
@@ -78,7 +106,7 @@ func (tx *Tx) Rooms(org string, members []domain.Member, status api.Status, q ap
 		ref, _ := refOf(entry.Key)
 		head := tx.Head(ref)
 		current := head.Exists() && roomOrder(head) == entry.Listings.SK && tx.item(entry.Key) != nil
-		repeated := current && len(heads) > 0 && heads[len(heads)-1].Ref == ref // through two of members
+		repeated := current && len(heads) > 0 && heads[len(heads)-1].Ref == ref // two of members are attached to it
 		if !current || repeated || status != "" && head.Status != status {
 			return 0
 		}

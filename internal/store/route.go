@@ -7,14 +7,14 @@ import (
 )
 
 // Route returns a member's current room, or nil.
-func (tx *Tx) Route(org string, m domain.Member) *domain.Pointer {
-	return get[domain.Pointer](tx, RouteKey(org, m))
+func (tx *Tx) Route(org string, m domain.Member) *domain.RoomPointer {
+	return tx.get[domain.RoomPointer](RouteKey(org, m))
 }
 
-// PutRoute makes a room the member's current one, unless it is.
+// PutRoute makes a room the member's current one. It writes nothing if it already is.
 func (tx *Tx) PutRoute(h *domain.Head, m domain.Member) {
 	if route := tx.Route(h.Org, m); route == nil || *route != h.Pointer() {
-		tx.put(encode(tx, RouteKey(h.Org, m), h.Pointer()))
+		tx.put(tx.encode(RouteKey(h.Org, m), h.Pointer()))
 	}
 }
 
@@ -25,17 +25,17 @@ func (tx *Tx) DeleteRoute(h *domain.Head, m domain.Member) {
 	}
 }
 
-// receiptLife has a day to spare over the week that is promised.
-const receiptLife = 8 * 24 * time.Hour
+// idempotencyLifetime is the week that the API promises, and a day to spare.
+const idempotencyLifetime = 8 * 24 * time.Hour
 
-// Receipt returns what an idempotency key remembers, or nil.
-func (tx *Tx) Receipt(org, digest string) *domain.Receipt {
-	return get[domain.Receipt](tx, ReceiptKey(org, digest))
+// IdempotencyRecord returns the record for the digest of an idempotency key, or nil.
+func (tx *Tx) IdempotencyRecord(org, digest string) *domain.IdempotencyRecord {
+	return tx.get[domain.IdempotencyRecord](IdempotencyKey(org, digest))
 }
 
-// PutReceipt remembers the event that its key has stored.
-func (tx *Tx) PutReceipt(h *domain.Head, e *domain.Event, fingerprint string) {
-	item := encode(tx, ReceiptKey(h.Org, e.Key), domain.Receipt{Pointer: h.Pointer(), Event: e.ID, Fingerprint: fingerprint})
-	item.Expires = e.At.Add(receiptLife).Time().Unix()
+// PutIdempotencyRecord records which event was stored under an idempotency key.
+func (tx *Tx) PutIdempotencyRecord(h *domain.Head, e *domain.Event, fingerprint string) {
+	item := tx.encode(IdempotencyKey(h.Org, e.KeyDigest), domain.IdempotencyRecord{RoomPointer: h.Pointer(), Event: e.ID, Fingerprint: fingerprint})
+	item.Expires = e.At.Add(idempotencyLifetime).Time().Unix()
 	tx.put(item)
 }

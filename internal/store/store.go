@@ -1,118 +1,120 @@
-// Package store lays rooms out in one table, and is the only package that knows
-// the keys.
+// Package store lays rooms out in one table. It is the only package that knows the keys.
 //
-// An operation runs as a function of a [Tx]: it reads, decides and stages
-// writes. [Store.Do] commits them on condition that nothing which they replace
-// has changed, and runs the function again when something has.
+// An operation is a function of a [Tx]: it reads, decides, and stages writes.
+// [Store.Update] commits those writes on condition that the items have not changed
+// since they were read, and calls the function again if they have.
 package store
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/base64"
-	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
+	"log/slog"
+	"sync/atomic"
 	"time"
 
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// Store is a table, seen as rooms.
+// Timeout is how long an operation keeps retrying. API Gateway waits for 30 s.
+const Timeout = 20 * time.Second
+
+// Options are the parts of a Store that have defaults.
+type Options struct {
+	Now  func() time.Time
+	Rand io.Reader
+	Log  *slog.Logger
+}
+
+// Store runs transactions on a table. Any number of Stores can share one table.
 type Store struct {
-	Table table.Table
-	Rand  io.Reader
+	table  table.Table
+	now    func() time.Time
+	rand   io.Reader
+	log    *slog.Logger
+	locks  roomLocks
+	serial atomic.Int64 // see [domain.Head.Serial]
 }
 
-var (
-	// ErrBusy means that time ran out, and that nothing was written.
-	ErrBusy = errors.New("too much contention")
-	// ErrUnavailable means that the table did not answer in time. A write may have been applied.
-	ErrUnavailable = errors.New("the table did not answer")
-
-	// ErrTorn means that a read saw half of a commit. The other half will follow.
-	ErrTorn = errors.New("read half of a commit")
-)
-
-// Do runs try and commits what it staged, again and again until that succeeds,
-// try refuses, or the context's deadline is near. It never gives up at a count:
-// in a crowded room, a few unlucky writers need many tries.
-func (s *Store) Do(ctx context.Context, try func(*Tx) error) error {
-	wait := backoff{store: s}
-	for {
-		tx := s.begin(ctx)
-		err := try(tx)
-		if tx.err != nil {
-			err = tx.err // whatever try concluded, it did so from a failed read
-		} else if err == nil {
-			err = tx.commit()
-		}
-		if tx.after != nil {
-			tx.after()
-		}
-		if !passing(err) {
-			return err
-		}
-		if wait.pause(ctx) {
-			continue
-		}
-		if Unanswered(err) {
-			return fmt.Errorf("%w: %w", ErrUnavailable, err)
-		}
-		return fmt.Errorf("%w: %w", ErrBusy, err)
+// New returns a Store.
+func New(t table.Table, opts Options) *Store {
+	s := &Store{table: t, now: opts.Now, rand: cmp.Or(opts.Rand, rand.Reader), log: cmp.Or(opts.Log, slog.Default())}
+	s.locks.rooms = map[domain.Ref]*roomLock{}
+	if s.now == nil {
+		s.now = time.Now
 	}
+	// Start from the real clock, so that rooms keep their order across restarts even under a manual clock.
+	s.serial.Store(time.Now().UnixMicro())
+	return s
 }
 
-// passing reports whether another try could go better.
-func passing(err error) bool {
-	if err == nil || errors.Is(err, ErrUnavailable) {
-		return false
-	}
-	return errors.Is(err, table.ErrCondition) || errors.Is(err, table.ErrContended) || errors.Is(err, ErrTorn) || Unanswered(err)
+// Now returns the time by the Store's clock.
+func (s *Store) Now() domain.Instant { return domain.At(s.now()) }
+
+// Update calls fn and commits what it staged. After a conflict, a throttle or a
+// timeout it calls fn again, until [Timeout] has passed.
+//
+// fn can run many times, so it must have no effect outside its Tx. It hands
+// back what it found through its result, which comes from the attempt that committed.
+func (s *Store) Update[T any](ctx context.Context, fn func(*Tx) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	result, err := s.retry(ctx, fn)
+	return result, s.toAPIError(ctx, err)
 }
 
-// Unanswered reports whether a call to the table ended without its answer, so that a commit may have been applied.
-func Unanswered(err error) bool {
-	return errors.Is(err, table.ErrUnknown) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
+// Exec is [Store.Update] for a function without a result.
+func (s *Store) Exec(ctx context.Context, fn func(*Tx) error) error {
+	_, err := s.Update(ctx, func(tx *Tx) (struct{}, error) { return struct{}{}, fn(tx) })
+	return err
 }
 
-// backoff waits briefly once, which settles a chance collision, and then for up
-// to a second, which spreads out a crowd.
-type backoff struct {
-	store *Store
-	tries int
+// View is [Store.Update] for a function that only reads. It fails if fn stages a write.
+func (s *Store) View[T any](ctx context.Context, fn func(*Tx) (T, error)) (T, error) {
+	return s.Update(ctx, func(tx *Tx) (T, error) {
+		tx.readOnly = true
+		return fn(tx)
+	})
 }
 
-// pause waits, and reports whether there is time for another try.
-func (b *backoff) pause(ctx context.Context) bool {
-	// A commit that starts at the last moment would end as an unknown outcome.
-	const timeForATry = 500 * time.Millisecond
-	longest := time.Second
-	if b.tries++; b.tries == 1 {
-		longest = 50 * time.Millisecond
+// toAPIError turns a failure of the table into an error that tells a caller what to do.
+func (s *Store) toAPIError(ctx context.Context, err error) error {
+	switch {
+	case errors.Is(err, errUnavailable):
+		if !errors.Is(ctx.Err(), context.Canceled) { // a caller who hangs up is no fault of the table
+			s.log.ErrorContext(ctx, "the table did not answer", "error", err)
+		}
+		return api.Errorf(api.Unavailable, "the store did not answer, so a write may or may not have been applied: retry with the same idempotency key")
+	case errors.Is(err, errBusy):
+		s.log.ErrorContext(ctx, "gave up under contention", "error", err)
+		return api.Errorf(api.Busy, "too many requests at once, and nothing was written: retry shortly")
+	case errors.Is(err, table.ErrFull):
+		s.log.ErrorContext(ctx, "the disk is full", "error", err)
+		return api.Errorf(api.Unavailable, "the server's disk is full, and nothing was written: free some space, then retry")
+	case errors.Is(err, table.ErrLimit):
+		return api.Errorf(api.TooLarge, "this is more than one commit can hold, and nothing was written: send fewer or smaller events at once")
 	}
-	if deadline, ok := ctx.Deadline(); ok {
-		longest = min(longest, time.Until(deadline)-timeForATry)
-	}
-	if longest < 10*time.Millisecond {
-		return false
-	}
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(time.Duration(binary.BigEndian.Uint64(b.store.Random(8)) % uint64(longest))):
-		return true
-	}
+	return err
 }
 
 // Random returns n random bytes.
-func (s *Store) Random(n int) []byte {
+func (tx *Tx) Random(n int) []byte { return tx.store.random(n) }
+
+// Token returns n random bytes as URL-safe text.
+func (tx *Tx) Token(n int) string { return base64.RawURLEncoding.EncodeToString(tx.Random(n)) }
+
+// Nonce returns the random part of a new event's id.
+func (tx *Tx) Nonce() domain.Nonce { return domain.Nonce(tx.Random(len(domain.Nonce{}))) }
+
+func (s *Store) random(n int) []byte {
 	buf := make([]byte, n)
-	if _, err := io.ReadFull(s.Rand, buf); err != nil {
-		panic(err) // crypto/rand cannot fail, and nothing is safe without it
+	if _, err := io.ReadFull(s.rand, buf); err != nil {
+		panic(err) // crypto/rand never fails
 	}
 	return buf
 }
-
-// Token returns n random bytes as URL-safe text.
-func (s *Store) Token(n int) string { return base64.RawURLEncoding.EncodeToString(s.Random(n)) }

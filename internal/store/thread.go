@@ -10,12 +10,11 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// Replies returns a page of a thread, in two round trips: keys from the index
-// beside the root, then the replies themselves.
+// Replies returns a page of a thread in two round trips. The first reads the root and
+// queries the threads index for keys. The second reads the replies.
 //
-// The index lags, and can have holes and stale entries, so it only says what to
-// fetch. What is in the page is decided by the chain of pointers that leads from
-// the root to its last reply, and from each reply to the one before.
+// The index can lack entries or hold stale ones, so it only says what to prefetch.
+// The page itself comes from the links: from the root to its last reply, and from each reply to the one before.
 func (tx *Tx) Replies(ref domain.Ref, rootID domain.EventID, w domain.Window) Page {
 	upward := table.Query{Index: table.Threads, PK: rootID.String(), From: pad(w.After + 1), Limit: w.Limit + 1}
 	queries := []table.Query{upward}
@@ -27,7 +26,7 @@ func (tx *Tx) Replies(ref domain.Ref, rootID domain.EventID, w domain.Window) Pa
 			queries = append(queries, upward)
 		}
 	}
-	tx.WantEvent(ref, rootID)
+	tx.PrefetchEvent(ref, rootID)
 	scans := tx.scans(queries...)
 	root := tx.Event(ref, rootID)
 	if root == nil || root.Thread.Count == 0 || w.After+1 >= w.Before {
@@ -37,7 +36,7 @@ func (tx *Tx) Replies(ref domain.Ref, rootID domain.EventID, w domain.Window) Pa
 	if !w.Descending {
 		return t.oldestFirst(scans[0], w)
 	}
-	t.wantSome(scans[0], w.Limit+1)
+	t.prefetchPage(scans[0], w.Limit+1)
 	start := t.last
 	if start.Index() >= w.Before {
 		start = t.anchor(scans[1], 2)
@@ -45,24 +44,24 @@ func (tx *Tx) Replies(ref domain.Ref, rootID domain.EventID, w domain.Window) Pa
 	return t.newestFirst(start, w)
 }
 
-// thread is a walk over one thread's replies, up to its root's last.
+// thread reads the replies of one thread. It ignores any that are newer than the root that was read.
 type thread struct {
 	tx   *Tx
 	ref  domain.Ref
 	last domain.Slot
 }
 
-// wantSome adds a page's worth of the index's next entries to the next round
-// trip, and returns their slots. ended is set if the index has no more.
-func (t thread) wantSome(s *scan, count int) (slots []domain.Slot, ended bool) {
-	// One reply past a full page shows whether there is more.
+// prefetchPage prefetches the replies for the index's next entries, up to a page of them, and returns
+// their slots. ended is set if the index has no more entries.
+func (t thread) prefetchPage(s *scan, count int) (slots []domain.Slot, ended bool) {
+	// Go one reply past a full page, to learn whether there is more.
 	for bytes, spare := 0, 1; len(slots) < count && spare >= 0; {
 		entry := s.next()
 		if entry == nil {
 			return slots, true
 		}
 		if slot := slotOf(entry.SK); entry.PK == roomPK(t.ref) && slot <= t.last {
-			t.tx.Want(entry.Key)
+			t.tx.Prefetch(entry.Key)
 			slots = append(slots, slot)
 		}
 		_, size, _ := strings.Cut(entry.Threads.SK, "#")
@@ -74,11 +73,11 @@ func (t thread) wantSome(s *scan, count int) (slots []domain.Slot, ended bool) {
 	return slots, false
 }
 
-// anchor returns a reply at or above an upward scan's next entries, whose
-// pointer can be trusted. A tombstone's cannot: it is no longer in the chain.
+// anchor picks a reply from which to walk down the links. It is the newest undeleted reply among an
+// ascending scan's next entries, or else the thread's last. A deleted reply will not do, because its link is stale.
 func (t thread) anchor(s *scan, count int) domain.Slot {
 	for {
-		slots, ended := t.wantSome(s, count)
+		slots, ended := t.prefetchPage(s, count)
 		if ended {
 			return t.last
 		}
@@ -90,17 +89,13 @@ func (t thread) anchor(s *scan, count int) domain.Slot {
 	}
 }
 
-// down visits the replies from a slot down to just above an index, while visit returns true.
+// down follows the links from a slot, and visits each reply whose index is greater than above, until visit returns false.
 func (t thread) down(slot domain.Slot, above int64, visit func(*domain.Event) bool) {
 	for slot.Index() > above {
 		e := t.tx.EventIn(t.ref, slot)
-		if e == nil {
-			t.tx.Torn()
-			return
-		}
+		t.tx.RetryUnless(e != nil)
 		if e.Link.Prev >= slot {
-			t.tx.fail(&damage{EventKey(t.ref, slot), "its pointer to the reply before it leads forwards"})
-			return
+			t.tx.Abort(&unreadable{EventKey(t.ref, slot), "its pointer to the reply before it leads forwards"})
 		}
 		if !e.Deleted() && !visit(e) {
 			return
@@ -110,8 +105,7 @@ func (t thread) down(slot domain.Slot, above int64, visit func(*domain.Event) bo
 }
 
 func (t thread) offer(page *Page, e *domain.Event, w domain.Window) bool {
-	item := t.tx.item(EventKey(t.ref, e.ID.Slot()))
-	return item != nil && page.offer(e, item, w.Limit)
+	return page.offer(e, t.tx.item(EventKey(t.ref, e.ID.Slot())), w.Limit)
 }
 
 func (t thread) newestFirst(start domain.Slot, w domain.Window) (page Page) {
@@ -120,7 +114,7 @@ func (t thread) newestFirst(start domain.Slot, w domain.Window) (page Page) {
 }
 
 func (t thread) oldestFirst(s *scan, w domain.Window) (page Page) {
-	for above := w.After; above < min(t.last.Index(), w.Before-1) && t.tx.err == nil; {
+	for above := w.After; above < min(t.last.Index(), w.Before-1); {
 		top := t.anchor(s, w.Limit+1)
 		var stretch []*domain.Event
 		t.down(top, above, func(e *domain.Event) bool {
@@ -146,7 +140,7 @@ func (tx *Tx) Roots(ref domain.Ref, q api.PageQuery) (roots []*domain.Event, nex
 			return 0
 		}
 		roots = append(roots, root)
-		return root.Apart
+		return root.ExternalBodySize
 	})
 	return roots, next, err
 }

@@ -1,8 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"slices"
+	"errors"
 
 	"golang.org/x/sync/errgroup"
 
@@ -10,160 +11,180 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// Tx is one try of an operation. It reads each item at most once, and its reads
-// see its own staged writes.
+// Tx is one attempt at an operation. It reads each item at most once, and a read by
+// key sees the attempt's own staged writes. Use it from one goroutine only.
 //
-// A failed read yields nothing, and dooms the try whatever the operation makes
-// of that. So an operation handles absence, and never a read's error.
+// A read that fails does not return: it aborts the attempt, and [Store.Update] retries
+// or reports the error. So a nil record always means that the item does not exist.
 type Tx struct {
-	store   *Store
-	ctx     context.Context
-	err     error
-	entries map[Key]*entry
-	wanted  []Key
-	staged  []*entry
-	claim   *claim
-	fresh   string // the partition of a room that this try creates
-	after   func()
-	confirm bool // commit even if only conditions are staged
+	// Now is the one time that the attempt uses for all of its decisions.
+	Now domain.Instant
+
+	store    *Store
+	ctx      context.Context
+	readOnly bool
+	release  func() // of the room's lock, if one is held
+
+	entries  map[Key]*entry
+	prefetch []Key  // for the next round trip
+	newRoom  string // the partition of a room whose id this attempt has made up
+
+	staged     []*entry
+	mustCommit bool         // a write is staged, or Validate was called
+	appended   *logPosition // of the first event that the attempt appends
+	followUp   domain.FollowUp
+	outbox     []OutboxEntry
 }
 
-// entry is an item as it was read, and what is to become of it.
+// entry is an item as it was read, and the write that is staged for it.
 type entry struct {
-	key    Key
-	read   *table.Item // nil if it was absent, or has not been read
-	now    *table.Item // with the staged write applied
-	op     table.Op
-	staged bool
-	blind  bool // written whatever it holds
+	key           Key
+	read          *table.Item // nil if the item was absent, or was not read
+	current       *table.Item // with the staged write applied
+	op            table.Op
+	staged        bool
+	unconditional bool
 }
 
 func (s *Store) begin(ctx context.Context) *Tx {
-	return &Tx{store: s, ctx: ctx, entries: map[Key]*entry{}}
+	return &Tx{Now: s.Now(), store: s, ctx: ctx, entries: map[Key]*entry{}}
 }
 
-// Want adds keys to the next round trip, so that reading them later is free.
-func (tx *Tx) Want(keys ...Key) {
+// abort is the panic that ends an attempt. It never gets past [Store.Update].
+type abort struct{ err error }
+
+// Abort ends the attempt with an error. It does not return.
+func (tx *Tx) Abort(err error) { panic(abort{err}) }
+
+// try calls fn, and returns the error with which it aborted, if it did.
+func (tx *Tx) try(fn func(*Tx)) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case abort:
+			err = cause.err
+		default:
+			panic(cause)
+		}
+	}()
+	fn(tx)
+	return nil
+}
+
+// RetryUnless starts the operation again if what it has read is not consistent.
+// Reads are not snapshots: one can see some items of a commit before the others.
+func (tx *Tx) RetryUnless(consistent bool) {
+	if !consistent {
+		tx.Abort(errTornRead)
+	}
+}
+
+// Prefetch adds keys to the next round trip, so that reading them needs no round trip of its own.
+func (tx *Tx) Prefetch(keys ...Key) {
 	for _, key := range keys {
 		if tx.entries[key] == nil {
-			tx.wanted = append(tx.wanted, key)
+			tx.prefetch = append(tx.prefetch, key)
 		}
 	}
 }
 
-// Fresh says that a room's id has just been made up, so that reading from it is free.
-func (tx *Tx) Fresh(ref domain.Ref) { tx.fresh = roomPK(ref) }
-
-// AfterTry has f called once this try is committed or abandoned, before any pause.
-func (tx *Tx) AfterTry(f func()) { tx.after = f }
-
-// Torn dooms a try that has read two items which cannot both be current, as a
-// failed read does. A try that can stop there returns [ErrTorn] instead.
-func (tx *Tx) Torn() { tx.fail(ErrTorn) }
-
-func (tx *Tx) fail(err error) {
-	if tx.err == nil {
-		tx.err = err
-	}
-}
-
-// load makes one round trip: for the wanted keys and each query, side by side.
+// load makes one round trip. It gets the prefetched keys and runs the queries, all in parallel.
 func (tx *Tx) load(queries ...table.Query) []table.Page {
-	keys, pages := tx.wanted, make([]table.Page, len(queries))
-	tx.wanted = nil
-	if tx.err != nil {
-		return pages
-	}
-	var group errgroup.Group
+	keys, pages := tx.prefetch, make([]table.Page, len(queries))
+	tx.prefetch = nil
+	var (
+		group errgroup.Group
+		items map[Key]table.Item
+		err   error
+	)
 	for i, q := range queries {
 		query := func() (err error) {
-			pages[i], err = tx.store.Table.Query(tx.ctx, q)
+			pages[i], err = tx.store.table.Query(tx.ctx, q)
 			return err
 		}
 		if len(keys) == 0 && i == len(queries)-1 {
-			tx.fail(query())
+			err = query() // the last call needs no goroutine
 		} else {
 			group.Go(query)
 		}
 	}
 	if len(keys) > 0 {
-		items, err := tx.store.Table.Get(tx.ctx, keys)
-		tx.fail(err)
-		for _, key := range keys {
-			if item, found := items[key]; found {
-				tx.remember(key, &item)
-			} else {
-				tx.remember(key, nil)
-			}
-		}
+		items, err = tx.store.table.Get(tx.ctx, keys)
 	}
-	if tx.fail(group.Wait()); tx.err != nil {
-		clear(pages)
+	if err := cmp.Or(err, group.Wait()); err != nil {
+		tx.Abort(err)
+	}
+	for _, key := range keys {
+		if item, found := items[key]; found {
+			tx.cache(key, &item)
+		} else {
+			tx.cache(key, nil)
+		}
 	}
 	return pages
 }
 
-func (tx *Tx) remember(key Key, item *table.Item) *entry {
+// cache records the first read of a key, and returns the key's entry.
+func (tx *Tx) cache(key Key, item *table.Item) *entry {
 	if tx.entries[key] == nil {
-		tx.entries[key] = &entry{key: key, read: item, now: item}
+		tx.entries[key] = &entry{key: key, read: item, current: item}
 	}
 	return tx.entries[key]
 }
 
-// item returns the item with a key, or nil.
+// item returns the item with a key, or nil if there is none.
 func (tx *Tx) item(key Key) *table.Item {
-	if key.PK == tx.fresh {
-		tx.remember(key, nil)
-	}
-	if tx.entries[key] == nil {
-		tx.Want(key)
+	if tx.entries[key] == nil && key.PK != tx.newRoom {
+		tx.Prefetch(key)
 		tx.load()
 	}
-	if tx.err != nil {
-		return nil
-	}
-	return tx.entries[key].now
+	return tx.cache(key, nil).current
 }
 
-// Forget makes the next read of a key go to the table again.
-func (tx *Tx) Forget(key Key) {
+// Exists reports whether there is an item with a key.
+func (tx *Tx) Exists(key Key) bool { return tx.item(key) != nil }
+
+// Invalidate makes the next read of a key go to the table again.
+func (tx *Tx) Invalidate(key Key) {
 	if e := tx.entries[key]; e != nil && !e.staged {
 		delete(tx.entries, key)
 	}
 }
 
-// put stages a write, on condition that the item is as it was read. One that was
-// not read must be absent.
+// put stages a write, on condition that the item is as it was read. An item that was not read must be absent.
 func (tx *Tx) put(item *table.Item) *entry { return tx.stage(item.Key, table.Put, item) }
 
 func (tx *Tx) remove(key Key) *entry { return tx.stage(key, table.Delete, nil) }
 
-// Check makes the commit depend on an item that it does not write.
-func (tx *Tx) Check(key Key) {
-	if item := tx.item(key); tx.err == nil && !tx.entries[key].staged {
+// RequireUnchanged makes the commit conditional on an item that the attempt only reads.
+// It has no effect if the attempt writes nothing.
+func (tx *Tx) RequireUnchanged(key Key) {
+	if item := tx.item(key); !tx.entries[key].staged {
 		tx.stage(key, table.Check, item)
 	}
 }
 
-// Confirm makes even a try that writes nothing depend on items, for an answer
-// that must not rest on half of someone else's commit.
-func (tx *Tx) Confirm(keys ...Key) {
+// Validate is RequireUnchanged, but checks the items even if the attempt writes nothing.
+// Use it when a result must not rest on half of another writer's commit.
+func (tx *Tx) Validate(keys ...Key) {
 	for _, key := range keys {
-		tx.Check(key)
+		tx.RequireUnchanged(key)
 	}
-	tx.confirm = true
+	tx.mustCommit = true
 }
 
 func (tx *Tx) stage(key Key, op table.Op, item *table.Item) *entry {
-	e := tx.remember(key, nil)
+	e := tx.cache(key, nil)
+	if op != table.Check {
+		if tx.readOnly {
+			tx.Abort(errors.New("a write was staged in Store.View"))
+		}
+		tx.checkFormat(e.read) // never overwrite what a newer release stored
+		tx.mustCommit = true
+	}
 	if !e.staged {
 		tx.staged = append(tx.staged, e)
 	}
-	e.staged, e.op, e.now = true, op, item
+	e.staged, e.op, e.current = true, op, item
 	return e
-}
-
-// writesAnything reports whether more than conditions are staged.
-func (tx *Tx) writesAnything() bool {
-	return slices.ContainsFunc(tx.staged, func(e *entry) bool { return e.op != table.Check })
 }

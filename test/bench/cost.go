@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
@@ -80,7 +81,7 @@ func cost() []*report {
 			if keys++; keyed {
 				in.IdempotencyKey = fmt.Sprint(keys)
 			}
-			must(m.Inbound(ctx, tenant, in))
+			must(m.Inbound(ctx, access.Backend(tenant), in))
 		}
 	}
 	r := newReport("a million", "write units each", "read units each, and the relay's", "API Gateway", "Lambda", "DynamoDB", "EventBridge", "total")
@@ -94,7 +95,7 @@ func cost() []*report {
 		{"replies", send(&room.Room, roots[1], false)},
 		{"timeline pages of 50", func() { pageOf(room, api.EventQuery{TopLevelOnly: true})(m) }},
 		{"thread pages of 50", func() { pageOf(room, api.EventQuery{ParentEventID: roots[0]})(m) }},
-		{"summaries of 50 roots", func() { must(m.Summaries(ctx, room, roots)) }},
+		{"summaries of 50 roots", func() { must(m.Summaries(ctx, access.Backend(room.Org), room.Room, roots)) }},
 	} {
 		new(bill).add(m, c.call) // a sender's first message also attaches them
 		var b bill

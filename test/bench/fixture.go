@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
 )
 
 // A fixture is a tenant at the usual size or at a multiple of it, and a way to reach it.
@@ -33,14 +34,14 @@ func newFixture(scale int) fixture {
 	s := newStore()
 	s.timedRooms(tenant, usualRooms*scale, time.Now(), func(int) int { return 86400 })
 	for i := range usualChannels * scale {
-		must(s.PutChannel(ctx, tenant, fmt.Sprint("channel-", i), api.ChannelSpec{Type: "email"}))
+		must(s.PutChannel(ctx, access.Backend(tenant), fmt.Sprint("channel-", i), api.ChannelSpec{Type: "email"}))
 	}
 	for i := range usualPage * scale {
 		s.attach(s.room(fmt.Sprint("ticket-", i)), "sms", 1)
 	}
-	must(s.PutChannel(ctx, tenant, "echo", api.ChannelSpec{Type: "ai", Agent: &api.Agent{Provider: api.ProviderEcho}}))
+	must(s.PutChannel(ctx, access.Backend(tenant), "echo", api.ChannelSpec{Type: "ai", Agent: &api.Agent{Provider: api.ProviderEcho}}))
 	room := s.room("main")
-	must(s.Attach(ctx, room, api.Attachment{ChannelID: "echo"}))
+	must(s.Attach(ctx, access.Backend(room.Org), room.Room, api.Attachment{ChannelID: "echo"}))
 	s.attach(room, "web", usualMembers*scale)
 	roots := s.fill(room, usualPage*scale, speakers, topLevel)
 	s.fill(room, usualReplies*scale, speakers, under(roots[0]))

@@ -8,29 +8,32 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
 	"github.com/threadroom/threadroom/internal/bus"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/embedded"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 const tenant = api.DefaultOrganization
 
 // store is the operations in this process, on an engine that skips its flushes.
 // It fills a table quickly, and meters what a call asks of one.
-type store struct {
-	*ops.Service
+type scratch struct {
+	*system.System
 	dir    string
 	engine *embedded.Table
 }
 
-func newStore() *store {
-	s := &store{dir: newFolder()}
+func newStore() *scratch {
+	s := &scratch{dir: newFolder()}
 	s.engine = openEngine(s.dir, embedded.Options{NoSync: true})
-	s.Service = ops.New(ops.Config{Table: s.engine, Bus: new(sink)})
-	must(s.PutChannel(ctx, tenant, "web", api.ChannelSpec{Type: "websocket"}))
-	must(s.PutChannel(ctx, tenant, "sms", api.ChannelSpec{Type: "sms"}))
+	s.System = system.New(system.Config{Table: s.engine, Bus: new(sink)})
+	must(s.PutChannel(ctx, access.Backend(tenant), "web", api.ChannelSpec{Type: "websocket"}))
+	must(s.PutChannel(ctx, access.Backend(tenant), "sms", api.ChannelSpec{Type: "sms"}))
 	return s
 }
 
@@ -41,18 +44,18 @@ func openEngine(dir string, opts embedded.Options) *embedded.Table {
 }
 
 // snapshot returns a data folder with all that the store holds now.
-func (s *store) snapshot() string { return copyFolder(s.dir) }
+func (s *scratch) snapshot() string { return copyFolder(s.dir) }
 
-func (s *store) room(id string) ops.Scope {
-	must(s.CreateRoom(ctx, tenant, api.NewRoom{RoomID: &id}))
-	return ops.Scope{Org: tenant, Room: id}
+func (s *scratch) room(id string) domain.Ref {
+	must(s.CreateRoom(ctx, access.Backend(tenant), api.NewRoom{RoomID: &id}))
+	return domain.Ref{Org: tenant, Room: id}
 }
 
 // timedRooms adds rooms that close once they have been idle since a time for the seconds that after gives.
-func (s *store) timedRooms(org string, n int, since time.Time, after func(i int) int) {
+func (s *scratch) timedRooms(org string, n int, since time.Time, after func(i int) int) {
 	spread(n, func(i int) {
 		timers := api.Timers{ClosedAfterSeconds: api.Seconds(int64(after(i))), LastActivityAt: &api.Time{Time: since}}
-		must(s.CreateRoom(ctx, org, api.NewRoom{Timers: &timers}))
+		must(s.CreateRoom(ctx, access.Backend(org), api.NewRoom{Timers: &timers}))
 	})
 }
 
@@ -60,18 +63,18 @@ func message(sender, parent, text string) api.Message {
 	return api.Message{ChannelID: "web", SenderID: &sender, ParentEventID: parent, Content: &api.Content{Body: &text}}
 }
 
-func (s *store) say(room ops.Scope, sender, parent string) string {
-	return must(s.Send(ctx, room, api.Outbound{Message: message(sender, parent, prose(100))})).Event.ID
+func (s *scratch) say(room domain.Ref, sender, parent string) string {
+	return must(s.Send(ctx, access.Backend(room.Org), room.Room, api.Outbound{Message: message(sender, parent, prose(100))})).Event.ID
 }
 
 // fill stores n messages from so many authors in turn, and returns their ids.
-func (s *store) fill(room ops.Scope, n, authors int, parent func(i int) string) (ids []string) {
+func (s *scratch) fill(room domain.Ref, n, authors int, parent func(i int) string) (ids []string) {
 	messages := make([]api.Outbound, n)
 	for i := range messages {
 		messages[i].Message = message(person(i%authors), parent(i), prose(100))
 	}
 	for batch := range slices.Chunk(messages, api.MaxBatch) {
-		for _, sent := range must(s.SendBatch(ctx, room, api.Batch{Events: batch})).Results {
+		for _, sent := range must(s.SendBatch(ctx, access.Backend(room.Org), room.Room, api.Batch{Events: batch})).Results {
 			ids = append(ids, sent.Event.ID)
 		}
 	}
@@ -82,25 +85,25 @@ func under(root string) func(int) string { return func(int) string { return root
 
 var topLevel = under("")
 
-func (s *store) attach(room ops.Scope, channel string, members int) {
+func (s *scratch) attach(room domain.Ref, channel string, members int) {
 	for i := range members {
-		must(s.Attach(ctx, room, api.Attachment{ChannelID: channel, ParticipantID: new(fmt.Sprint("+1555", 1000000+i))}))
+		must(s.Attach(ctx, access.Backend(room.Org), room.Room, api.Attachment{ChannelID: channel, ParticipantID: new(fmt.Sprint("+1555", 1000000+i))}))
 	}
 }
 
 // metered is the same table behind a meter, and a stream that waits to be relayed.
 type metered struct {
-	*ops.Service
+	*system.System
 	*tabletest.Meter
 	bus    sink
 	stream chan table.Change
 }
 
-func (s *store) metered(latency time.Duration) *metered {
+func (s *scratch) metered(latency time.Duration) *metered {
 	m := &metered{Meter: tabletest.NewMeter(s.engine, latency), stream: make(chan table.Change, 100)}
-	m.Service = ops.New(ops.Config{Bus: &m.bus, Sockets: &m.bus, Table: tabletest.Watch(m.Meter, func(changes []table.Change) {
+	m.System = system.New(system.Config{Bus: &m.bus, Sockets: &m.bus, Table: tabletest.Watch(m.Meter, func(changes []table.Change) {
 		for _, change := range changes {
-			if ops.Relayed(change) && len(m.stream) < cap(m.stream) {
+			if store.Relayed(change) && len(m.stream) < cap(m.stream) {
 				m.stream <- change
 			}
 		}

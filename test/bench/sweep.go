@@ -3,29 +3,30 @@ package main
 import (
 	"time"
 
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/sweep"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/embedded"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 // sweeper sweeps a table on a clock of its own.
 type sweeper struct {
-	*ops.Service
+	*system.System
 	now time.Time
 }
 
 func newSweeper(t table.Table, bus *sink, now time.Time) *sweeper {
 	s := &sweeper{now: now}
-	s.Service = ops.New(ops.Config{Table: t, Bus: bus, Now: func() time.Time { return s.now }})
+	s.System = system.New(system.Config{Table: t, Bus: bus, Now: func() time.Time { return s.now }})
 	return s
 }
 
 // after moves the clock on, and times the sweep, which must close so many rooms.
 func (s *sweeper) after(d time.Duration, closures int) time.Duration {
 	s.now = s.now.Add(d)
-	var done ops.SweepReport
-	took := timed(func() { done = must(s.Sweep(ctx, ops.SweepOptions{})) })
+	var done sweep.Report
+	took := timed(func() { done = must(s.Sweep(ctx, sweep.Options{})) })
 	expect("rooms closed", done.Transitions, closures)
 	expect("hooks published", done.Hooks, closures)
 	return took

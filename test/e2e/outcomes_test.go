@@ -33,11 +33,11 @@ func (g *gated) Answer(ctx context.Context, prompt agent.Prompt, _ func(string))
 	return "re: " + text, nil
 }
 
-func startGated(t *testing.T, agent api.Agent) (room, *gated) {
+func startGated(t *testing.T, settings api.Agent) (room, *gated) {
 	model := &gated{asked: make(chan struct{}, 1), open: make(chan struct{})}
 	r := startWith(t, testkit.Options{Models: map[string]agent.Model{api.ProviderOpenAI: model}}).newRoom("r")
-	agent.Provider = api.ProviderOpenAI
-	r.agent("bot", agent)
+	settings.Provider = api.ProviderOpenAI
+	r.agent("bot", settings)
 	return r, model
 }
 

@@ -21,7 +21,7 @@ import (
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/client"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
 	"github.com/threadroom/threadroom/internal/testkit"
@@ -59,7 +59,7 @@ func startWith(t *testing.T, opts testkit.Options) *product {
 	opts.HookURL = p.consumer.url
 	p.Kit = testkit.Start(t, opts)
 	t.Cleanup(func() {
-		report := must(ops.New(ops.Config{Table: p.Table}).Verify(context.Background(), p.Table, ops.VerifyOptions{}))(t)
+		report := must(store.New(p.Table, store.Options{}).Verify(context.Background(), p.Table, store.VerifyOptions{}))(t)
 		require.Empty(t, report.Problems)
 	})
 	return p.tenant(api.DefaultOrganization)

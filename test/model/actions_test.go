@@ -11,7 +11,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/access"
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/sweep"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
 )
 
@@ -74,7 +76,7 @@ func (m *machine) advance(t *rapid.T) {
 
 func (m *machine) putChannel(t *rapid.T, tn *tenant, id string) {
 	tn.channels[id] = drawChannel(t, id)
-	got, gotErr := m.svc.PutChannel(t.Context(), tn.org, id, tn.channels[id])
+	got, gotErr := m.svc.PutChannel(t.Context(), access.Backend(tn.org), id, tn.channels[id])
 	want, wantErr := tn.channel(id)
 	agree(t, want, wantErr, got, gotErr)
 }
@@ -82,12 +84,12 @@ func (m *machine) putChannel(t *rapid.T, tn *tenant, id string) {
 func (m *machine) changeChannel(t *rapid.T) {
 	tn, id := m.drawTenant(t), pick(t, "channel", slices.Concat(agents, transports)...)
 	want, wantErr := tn.channel(id)
-	got, gotErr := m.svc.Channel(t.Context(), tn.org, id)
+	got, gotErr := m.svc.Channel(t.Context(), access.Backend(tn.org), id)
 	if agree(t, want, wantErr, got, gotErr); !oneIn(t, 3, "delete") {
 		m.putChannel(t, tn, id)
 		return
 	}
-	require.ErrorIs(t, m.svc.DeleteChannel(t.Context(), tn.org, id), wantErr)
+	require.ErrorIs(t, m.svc.DeleteChannel(t.Context(), access.Backend(tn.org), id), wantErr)
 	delete(tn.channels, id)
 }
 
@@ -98,7 +100,7 @@ func (m *machine) createRoom(t *rapid.T, tn *tenant, id string) {
 	}
 	metadata := pick(t, "metadata", nil, map[string]*int{"x": new(1)})
 	in.Metadata, _ = json.Marshal(metadata)
-	got, gotErr := m.svc.CreateRoom(t.Context(), tn.org, in)
+	got, gotErr := m.svc.CreateRoom(t.Context(), access.Backend(tn.org), in)
 	var want api.Room
 	r, wantErr := tn.createRoom(id, in.Timers)
 	if wantErr == nil {
@@ -120,17 +122,17 @@ func expectRoom(t *rapid.T, r *room, step func() error) func(api.Room, error) {
 }
 
 func (m *machine) changeRoom(t *rapid.T) {
-	_, r, sc := m.drawScope(t)
+	_, r, ref := m.drawScope(t)
 	ctx := t.Context()
 	switch pick(t, "change", "check", "timers", "resume", "patch timers", "metadata", "none") {
 	case "check":
-		expectRoom(t, r, func() error { r.applyTimers(); return nil })(m.svc.CheckTimers(ctx, sc))
+		expectRoom(t, r, func() error { r.applyTimers(); return nil })(m.svc.CheckTimers(ctx, access.Backend(ref.Org), ref.Room))
 	case "timers":
 		timers := m.drawTimers(t)
-		expectRoom(t, r, func() error { return r.setTimers(timers) })(m.svc.SetTimers(ctx, sc, timers))
+		expectRoom(t, r, func() error { return r.setTimers(timers) })(m.svc.SetTimers(ctx, access.Backend(ref.Org), ref.Room, timers))
 	case "resume":
 		in := api.Resume{KeepIdleClock: rapid.Bool().Draw(t, "keep the clock")}
-		expectRoom(t, r, func() error { r.resume(api.ReasonManual, in.KeepIdleClock); return r.checkOpen() })(m.svc.Resume(ctx, sc, in))
+		expectRoom(t, r, func() error { r.resume(api.ReasonManual, in.KeepIdleClock); return r.checkOpen() })(m.svc.Resume(ctx, access.Backend(ref.Org), ref.Room, in))
 	case "patch timers":
 		timers, values := valueOf(r).timers, drawSettings(t)
 		timers.LastActivityAt = nil
@@ -138,13 +140,13 @@ func (m *machine) changeRoom(t *rapid.T) {
 		drawPatch(t, &patch.InactiveAfterSeconds, &timers.InactiveAfterSeconds, values.InactiveAfterSeconds)
 		drawPatch(t, &patch.ClosedAfterSeconds, &timers.ClosedAfterSeconds, values.ClosedAfterSeconds)
 		drawPatch(t, &patch.WarnBeforeCloseSeconds, &timers.WarnBeforeCloseSeconds, values.WarnBeforeCloseSeconds)
-		expectRoom(t, r, func() error { return r.setTimers(timers) })(m.svc.PatchTimers(ctx, sc, patch))
+		expectRoom(t, r, func() error { return r.setTimers(timers) })(m.svc.PatchTimers(ctx, access.Backend(ref.Org), ref.Room, patch))
 	case "metadata":
 		patch := map[string]*int{pick(t, "name", "x", "y"): pick(t, "value", new(2), new(3), nil)}
 		encoded, _ := json.Marshal(patch)
-		expectRoom(t, r, func() error { r.mergeMetadata(patch); return nil })(m.svc.PatchRoom(ctx, sc, api.RoomPatch{Metadata: encoded}))
+		expectRoom(t, r, func() error { r.mergeMetadata(patch); return nil })(m.svc.PatchRoom(ctx, access.Backend(ref.Org), ref.Room, api.RoomPatch{Metadata: encoded}))
 	default:
-		expectRoom(t, r, func() error { return nil })(m.svc.Room(ctx, sc))
+		expectRoom(t, r, func() error { return nil })(m.svc.Room(ctx, access.Backend(ref.Org), ref.Room))
 	}
 }
 
@@ -155,15 +157,15 @@ func drawPatch(t *rapid.T, patch *api.Patch[api.Whole], setting **api.Whole, val
 }
 
 func (m *machine) endRoom(t *rapid.T) {
-	_, r, sc := m.drawScope(t)
+	_, r, ref := m.drawScope(t)
 	switch pick(t, "end", "delete", "close", "archive") {
 	case "close":
-		expectRoom(t, r, func() error { r.close(api.ReasonManual); return nil })(m.svc.Close(t.Context(), sc))
+		expectRoom(t, r, func() error { r.close(api.ReasonManual); return nil })(m.svc.Close(t.Context(), access.Backend(ref.Org), ref.Room))
 	case "archive":
-		expectRoom(t, r, func() error { r.archive(); return nil })(m.svc.Archive(t.Context(), sc))
+		expectRoom(t, r, func() error { r.archive(); return nil })(m.svc.Archive(t.Context(), access.Backend(ref.Org), ref.Room))
 	default:
 		force := !oneIn(t, 3, "unforced")
-		switch err := m.svc.DeleteRoom(t.Context(), sc, force); {
+		switch err := m.svc.DeleteRoom(t.Context(), access.Backend(ref.Org), ref.Room, force); {
 		case r == nil:
 			require.ErrorIs(t, err, api.RoomNotFound)
 		case r.open() && !force:
@@ -176,23 +178,23 @@ func (m *machine) endRoom(t *rapid.T) {
 }
 
 func (m *machine) attach(t *rapid.T) {
-	tn, r, sc := m.drawScope(t)
+	tn, r, ref := m.drawScope(t)
 	var a api.Attachment
 	a.ChannelID, a.ParticipantID = drawMember(t)
 	a.Group = (a.ParticipantID == nil && channelTypes[a.ChannelID] != "ai") != oneIn(t, 10, "wrong choice")
-	got, gotErr := m.svc.Attach(t.Context(), sc, a)
+	got, gotErr := m.svc.Attach(t.Context(), access.Backend(ref.Org), ref.Room, a)
 	want, wantErr := inRoom(r, func() (api.Binding, error) { return tn.attach(r, a) })
 	agree(t, want, wantErr, got, gotErr)
 }
 
 func (m *machine) detach(t *rapid.T) {
-	tn, r, sc := m.drawScope(t)
+	tn, r, ref := m.drawScope(t)
 	channel, participant := drawMember(t)
 	if bindings := sortedBindings(r); len(bindings) > 0 && !oneIn(t, 3, "any member") {
 		b := pick(t, "binding", bindings...)
 		channel, participant = b.ChannelID, b.ParticipantID
 	}
-	gotErr := m.svc.Detach(t.Context(), sc, channel, participant)
+	gotErr := m.svc.Detach(t.Context(), access.Backend(ref.Org), ref.Room, channel, participant)
 	_, wantErr := inRoom(r, func() (bool, error) { return false, tn.detach(r, memberOf(channel, participant)) })
 	require.ErrorIs(t, gotErr, wantErr)
 }
@@ -211,7 +213,7 @@ func byMember(a, b api.Binding) int {
 
 func (m *machine) sweep(t *rapid.T) {
 	m.catchUp(t)
-	report, err := m.svc.Sweep(t.Context(), ops.SweepOptions{})
+	report, err := m.svc.Sweep(t.Context(), sweep.Options{})
 	require.NoError(t, err)
 	for _, tn := range m.tenants {
 		tn.timeOut()
@@ -226,7 +228,7 @@ func (m *machine) sweep(t *rapid.T) {
 func (m *machine) checkTimers(t *rapid.T) {
 	m.catchUp(t)
 	tn := m.drawTenant(t)
-	got, err := m.svc.CheckAllTimers(t.Context(), tn.org)
+	got, err := m.svc.CheckAllTimers(t.Context(), access.Backend(tn.org))
 	want := tn.applyTimers()
 	for _, rooms := range [][]api.Room{want, got.Transitioned} {
 		slices.SortFunc(rooms, func(a, b api.Room) int { return cmp.Compare(a.ID, b.ID) })
@@ -243,8 +245,8 @@ type send struct {
 }
 
 func (m *machine) sendNew(t *rapid.T) {
-	tn, r, sc := m.drawScope(t)
-	s := send{tenant: tn, room: sc.Room}
+	tn, r, ref := m.drawScope(t)
+	s := send{tenant: tn, room: ref.Room}
 	switch way := pick(t, "way", "named", "outbound", "routed", "answer"); way {
 	case "answer":
 		s.message = m.drawAnswer(t, r)
@@ -259,8 +261,8 @@ func (m *machine) sendNew(t *rapid.T) {
 
 // repeatText writes like an auto-responder.
 func (m *machine) repeatText(t *rapid.T) {
-	tn, r, sc := m.drawScope(t)
-	s := send{message: m.drawMessage(t, r, true), tenant: tn, room: sc.Room}
+	tn, r, ref := m.drawScope(t)
+	s := send{message: m.drawMessage(t, r, true), tenant: tn, room: ref.Room}
 	s.IdempotencyKey = ""
 	for range pick(t, "times", 6, 4) {
 		m.send(t, s)
@@ -293,16 +295,16 @@ func (m *machine) send(t *rapid.T, s send) {
 	var gotErr error
 	switch {
 	case s.routed:
-		got, gotErr = m.svc.Inbound(t.Context(), s.tenant.org, api.Inbound{Message: s.Message, Automated: s.automated})
+		got, gotErr = m.svc.Inbound(t.Context(), access.Backend(s.tenant.org), api.Inbound{Message: s.Message, Automated: s.automated})
 		want, wantErr := s.tenant.route(s.message, got.Event.RoomID)
 		if agree(t, want, wantErr, got, gotErr) && got.RoomCreated {
 			m.roomIDs = append(m.roomIDs, got.Event.RoomID)
 		}
 		return
 	case s.inbound:
-		got, gotErr = m.svc.Inbound(t.Context(), s.tenant.org, api.Inbound{Message: s.Message, RoomID: &s.room, Automated: s.automated})
+		got, gotErr = m.svc.Inbound(t.Context(), access.Backend(s.tenant.org), api.Inbound{Message: s.Message, RoomID: &s.room, Automated: s.automated})
 	default:
-		got, gotErr = m.svc.Send(t.Context(), ops.Scope{Org: s.tenant.org, Room: s.room}, s.Outbound)
+		got, gotErr = m.svc.Send(t.Context(), access.Backend(s.tenant.org), s.room, s.Outbound)
 	}
 	r, _ := s.tenant.room(s.room)
 	want, wantErr := inRoom(r, func() (api.Sent, error) { return s.tenant.sendOne(r, s.message) })
@@ -310,7 +312,7 @@ func (m *machine) send(t *rapid.T, s send) {
 }
 
 func (m *machine) batch(t *rapid.T) {
-	tn, r, sc := m.drawScope(t)
+	tn, r, ref := m.drawScope(t)
 	var messages []message
 	for size := pick(t, "size", 3, 8, 1, api.MaxBatch); len(messages) < size && (!m.bulky || len(messages) < 8); {
 		switch {
@@ -322,39 +324,39 @@ func (m *machine) batch(t *rapid.T) {
 			messages = append(messages, m.drawMessage(t, r, false))
 		}
 	}
-	got, gotErr := m.svc.SendBatch(t.Context(), sc, api.Batch{Events: mapped(messages, func(m message) api.Outbound { return m.Outbound })})
+	got, gotErr := m.svc.SendBatch(t.Context(), access.Backend(ref.Org), ref.Room, api.Batch{Events: mapped(messages, func(m message) api.Outbound { return m.Outbound })})
 	want, wantErr := inRoom(r, func() ([]api.Sent, error) { return tn.sendAll(r, messages) })
 	agree(t, want, wantErr, got.Results, gotErr)
 }
 
 func (m *machine) edit(t *rapid.T) {
-	_, r, sc := m.drawScope(t)
+	_, r, ref := m.drawScope(t)
 	id, in := m.drawEvent(t, r), api.Edit{Content: m.drawContent(t), IfVersion: pick(t, "if version", nil, new(api.Whole(0)), new(api.Whole(1)))}
-	got, gotErr := m.svc.Edit(t.Context(), sc, id, in)
+	got, gotErr := m.svc.Edit(t.Context(), access.Backend(ref.Org), ref.Room, id, in)
 	want, wantErr := inRoom(r, func() (api.Event, error) { return r.edit(id, in) })
 	agree(t, want, wantErr, got, gotErr)
 }
 
 func (m *machine) delete(t *rapid.T) {
-	_, r, sc := m.drawScope(t)
+	_, r, ref := m.drawScope(t)
 	id := m.drawEvent(t, r)
-	got, gotErr := m.svc.Delete(t.Context(), sc, id)
+	got, gotErr := m.svc.Delete(t.Context(), access.Backend(ref.Org), ref.Room, id)
 	want, wantErr := inRoom(r, func() (api.Event, error) { return r.delete(id) })
 	if !agree(t, want, wantErr, got, gotErr) {
 		return
 	}
 	if m.checkErasure(t); got.ParentEventID != nil {
-		m.compareEvent(t, r, sc, *got.ParentEventID)
+		m.compareEvent(t, r, ref, *got.ParentEventID)
 	}
 }
 
 func (m *machine) readEvent(t *rapid.T) {
-	_, r, sc := m.drawScope(t)
-	m.compareEvent(t, r, sc, m.drawEvent(t, r))
+	_, r, ref := m.drawScope(t)
+	m.compareEvent(t, r, ref, m.drawEvent(t, r))
 }
 
-func (m *machine) compareEvent(t *rapid.T, r *room, sc ops.Scope, id string) {
-	got, gotErr := m.svc.Event(t.Context(), sc, id)
+func (m *machine) compareEvent(t *rapid.T, r *room, ref domain.Ref, id string) {
+	got, gotErr := m.svc.Event(t.Context(), access.Backend(ref.Org), ref.Room, id)
 	want, wantErr := inRoom(r, func() (api.Event, error) {
 		if e := r.find(id); e != nil {
 			return r.withThread(*e), nil
@@ -365,7 +367,7 @@ func (m *machine) compareEvent(t *rapid.T, r *room, sc ops.Scope, id string) {
 }
 
 func (m *machine) readEvents(t *rapid.T) {
-	_, r, sc := m.drawScope(t)
+	_, r, ref := m.drawScope(t)
 	q := api.EventQuery{
 		Order: pick(t, "order", "asc", "desc"), Limit: new(api.Whole(drawLimit(t))),
 		AfterIndex: drawBound(t, r, "after"), BeforeIndex: drawBound(t, r, "before"),
@@ -376,15 +378,15 @@ func (m *machine) readEvents(t *rapid.T) {
 	case "timeline":
 		q.TopLevelOnly = true
 	}
-	m.pageThrough(t, r, sc, q)
+	m.pageThrough(t, r, ref, q)
 }
 
 // pageThrough compares each page of a query, as a client would fetch them.
-func (m *machine) pageThrough(t *rapid.T, r *room, sc ops.Scope, q api.EventQuery) {
+func (m *machine) pageThrough(t *rapid.T, r *room, ref domain.Ref, q api.EventQuery) {
 	const shortPage = 500 << 10 // only a page this large may be cut by size
 	rest, wantErr := inRoom(r, func() ([]api.Event, error) { return r.events(q) })
 	for {
-		got, gotErr := m.svc.Events(t.Context(), sc, q)
+		got, gotErr := m.svc.Events(t.Context(), access.Backend(ref.Org), ref.Room, q)
 		want := rest[:min(len(rest), cmp.Or(int(valueOf(q.Limit)), api.DefaultPageLimit))]
 		if len(got.Events) < len(want) && len(spell(t, got.Events)) > shortPage {
 			want = want[:len(got.Events)]
@@ -406,12 +408,12 @@ func (m *machine) pageThrough(t *rapid.T, r *room, sc ops.Scope, q api.EventQuer
 }
 
 func (m *machine) readSummaries(t *rapid.T) {
-	_, r, sc := m.drawScope(t)
+	_, r, ref := m.drawScope(t)
 	ids := make([]string, pick(t, "ids", 8, 1, 30))
 	for i := range ids {
 		ids[i] = m.drawEvent(t, r)
 	}
-	got, gotErr := m.svc.Summaries(t.Context(), sc, ids)
+	got, gotErr := m.svc.Summaries(t.Context(), access.Backend(ref.Org), ref.Room, ids)
 	want, wantErr := inRoom(r, func() (map[string]api.Summary, error) {
 		summaries := map[string]api.Summary{}
 		for _, root := range r.roots() {
@@ -425,9 +427,9 @@ func (m *machine) readSummaries(t *rapid.T) {
 }
 
 func (m *machine) listThreads(t *rapid.T) {
-	_, r, sc := m.drawScope(t)
+	_, r, ref := m.drawScope(t)
 	got, gotErr := allPages(t, func(q api.PageQuery) ([]api.Event, *string, error) {
-		page, err := m.svc.Threads(t.Context(), sc, q)
+		page, err := m.svc.Threads(t.Context(), access.Backend(ref.Org), ref.Room, q)
 		return page.Roots, page.NextCursor, err
 	})
 	want, wantErr := inRoom(r, func() ([]api.Event, error) { return r.roots(), nil })
@@ -441,7 +443,7 @@ func (m *machine) listRooms(t *rapid.T) {
 	}
 	got, gotErr := allPages(t, func(at api.PageQuery) ([]api.Room, *string, error) {
 		q.PageQuery = at
-		page, err := m.svc.Rooms(t.Context(), tn.org, q)
+		page, err := m.svc.Rooms(t.Context(), access.Backend(tn.org), q)
 		return page.Rooms, page.NextCursor, err
 	})
 	want, wantErr := tn.listRooms(q)
@@ -449,9 +451,9 @@ func (m *machine) listRooms(t *rapid.T) {
 }
 
 func (m *machine) listBindings(t *rapid.T) {
-	_, r, sc := m.drawScope(t)
+	_, r, ref := m.drawScope(t)
 	got, gotErr := allPages(t, func(q api.PageQuery) ([]api.Binding, *string, error) {
-		page, err := m.svc.Bindings(t.Context(), sc, q)
+		page, err := m.svc.Bindings(t.Context(), access.Backend(ref.Org), ref.Room, q)
 		return page.Bindings, page.NextCursor, err
 	})
 	slices.SortFunc(got, byMember)
@@ -462,7 +464,7 @@ func (m *machine) listBindings(t *rapid.T) {
 func (m *machine) listChannels(t *rapid.T) {
 	tn := m.drawTenant(t)
 	got, gotErr := allPages(t, func(q api.PageQuery) ([]api.Channel, *string, error) {
-		page, err := m.svc.Channels(t.Context(), tn.org, q)
+		page, err := m.svc.Channels(t.Context(), access.Backend(tn.org), q)
 		return page.Channels, page.NextCursor, err
 	})
 	var want []api.Channel

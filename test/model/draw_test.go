@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/domain"
 )
 
 var (
@@ -42,7 +42,7 @@ func (m *machine) drawTenant(t *rapid.T) *tenant {
 
 // drawScope mostly names the tenant's first open room, so that one log grows
 // long. Otherwise it names any that either tenant has or had. The room is nil if there is none.
-func (m *machine) drawScope(t *rapid.T) (*tenant, *room, ops.Scope) {
+func (m *machine) drawScope(t *rapid.T) (*tenant, *room, domain.Ref) {
 	tn, id := m.drawTenant(t), ""
 	if i := slices.IndexFunc(tn.rooms, func(r *room) bool { return r.open() && !r.deleted }); i >= 0 && !oneIn(t, 3, "any room") {
 		id = tn.rooms[i].id
@@ -50,7 +50,7 @@ func (m *machine) drawScope(t *rapid.T) (*tenant, *room, ops.Scope) {
 		id = pick(t, "room", m.roomIDs...)
 	}
 	r, _ := tn.room(id)
-	return tn, r, ops.Scope{Org: tn.org, Room: id}
+	return tn, r, domain.Ref{Org: tn.org, Room: id}
 }
 
 // drawEvent mostly names an event of the room, and otherwise one of any room, or nothing.

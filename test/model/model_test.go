@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"flag"
 	"log"
-	"log/slog"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -18,10 +17,13 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
 	"github.com/threadroom/threadroom/internal/bus"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 func TestMain(m *testing.M) {
@@ -71,7 +73,7 @@ type machine struct {
 	*world
 	tenants [2]*tenant
 
-	svc       *ops.Service
+	svc       *system.System
 	engine    tabletest.Engine
 	faulty    *tabletest.Faulty
 	published recorder
@@ -92,12 +94,12 @@ func newMachine(t *rapid.T, engine tabletest.Engine) *machine {
 		world: &world{now: start}, engine: engine, faulty: tabletest.NewFaulty(engine, tabletest.Faults{}),
 		jumpedAt: start, roomIDs: []string{"a", "b"}, eventIDs: []string{"nothing"}, bulky: !onEndpoint() && oneIn(t, 25, "bulky run"),
 	}
-	m.svc = ops.New(ops.Config{
+	m.svc = system.New(system.Config{
 		Table: m.faulty.Handler("model"), Bus: &m.published, Now: func() time.Time { return m.now },
-		Rand: &seeded{source: rand.NewChaCha8([32]byte{})}, Log: slog.New(slog.DiscardHandler),
+		Rand: &seeded{source: rand.NewChaCha8([32]byte{})},
 	})
 	m.eventID = func(org, room string, index int64) string {
-		page, _ := m.svc.Events(t.Context(), ops.Scope{Org: org, Room: room}, api.EventQuery{AfterIndex: new(api.Whole(index - 1)), Limit: new(api.Whole(1))})
+		page, _ := m.svc.Events(t.Context(), access.Backend(org), room, api.EventQuery{AfterIndex: new(api.Whole(index - 1)), Limit: new(api.Whole(1))})
 		if len(page.Events) == 0 {
 			return "not stored"
 		}
@@ -209,19 +211,19 @@ func (m *machine) checkEverything(t *rapid.T) {
 			if r.deleted {
 				continue
 			}
-			sc := ops.Scope{Org: r.org, Room: r.id}
+			ref := domain.Ref{Org: r.org, Room: r.id}
 			queries := []api.EventQuery{{}, {TopLevelOnly: true, Order: "desc"}}
 			for _, root := range r.roots() {
 				queries = append(queries, api.EventQuery{ParentEventID: root.ID}, api.EventQuery{ParentEventID: root.ID, Order: "desc", Limit: new(api.Whole(2))})
 			}
 			for _, q := range queries {
-				m.pageThrough(t, r, sc, q)
+				m.pageThrough(t, r, ref, q)
 			}
 		}
 	}
 	m.catchUp(t)
 	m.checkErasure(t)
-	report, err := m.svc.Verify(t.Context(), m.engine, ops.VerifyOptions{})
+	report, err := m.svc.Store.Verify(t.Context(), m.engine, store.VerifyOptions{})
 	require.NoError(t, err)
 	require.Empty(t, report.Problems)
 }

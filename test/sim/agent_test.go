@@ -11,10 +11,11 @@ import (
 	smithytime "github.com/aws/smithy-go/time"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
 	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/domain"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 // The agents: one is built in, and the other is the user's own.
@@ -44,9 +45,9 @@ func (p *process) Answer(ctx context.Context, _ agent.Prompt, emit func(string))
 	return answerOf(p.call), nil
 }
 
-func (s *simulation) respond(ctx context.Context, name string, request api.AgentDetail) error {
-	c := &call{name: name, kind: "respond", Scope: ops.Scope{Org: request.OrganizationID, Room: request.RoomID}, target: request.Event.ID}
-	s.invoke(c, time.Second, func(svc *ops.Service) error { return svc.Respond(ctx, request) })
+func (s *simulation) respond(ctx context.Context, name string, request agent.Request) error {
+	c := &call{name: name, kind: "respond", Ref: request.Room, target: request.Trigger.String()}
+	s.invoke(c, time.Second, func(svc *system.System) error { return svc.Respond(ctx, request) })
 	c.stopped = ctx.Err() != nil
 	return c.err
 }
@@ -66,7 +67,7 @@ func (s *simulation) startAgent(entry bus.Entry, n int) {
 	default:
 		for twin := range 2 {
 			s.untilDone(fmt.Sprint(name, ".", twin), 5*time.Millisecond, func(name string) bool {
-				return s.respond(context.Background(), name, request) == nil
+				return s.respond(context.Background(), name, agent.RequestOf(request)) == nil
 			})
 		}
 	}
@@ -83,10 +84,10 @@ func (s *simulation) answerExternally(d dice, name string, request api.AgentDeta
 		s.background.Go(func() { s.sweep(name+"/sweep", 0) })
 		time.Sleep(d.upTo(10 * time.Millisecond))
 	}
-	c := &call{name: name, kind: "respond", Scope: ops.Scope{Org: request.OrganizationID, Room: request.RoomID}}
-	s.invoke(c, 100*time.Millisecond, func(svc *ops.Service) error {
+	c := &call{name: name, kind: "respond", Ref: domain.Ref{Org: request.OrganizationID, Room: request.RoomID}}
+	s.invoke(c, 100*time.Millisecond, func(svc *system.System) error {
 		answer := api.Message{ChannelID: external, Content: api.Text(answerOf(c))}
-		_, err := svc.Send(context.Background(), c.Scope, api.Outbound{Message: answer, TriggerEventID: request.Event.ID})
+		_, err := svc.Send(context.Background(), access.Backend(c.Org), c.Room, api.Outbound{Message: answer, TriggerEventID: request.Event.ID})
 		return err
 	})
 }
@@ -113,7 +114,7 @@ func (s *simulation) checkOutcomes(l *life) {
 	for _, e := range l.log {
 		if trigger := s.journal.entries[valueOf(e.TriggerEventID)]; trigger != nil {
 			if trigger.commit.life != l || valueOf(trigger.ParentEventID) != valueOf(e.ParentEventID) || !slices.Contains(trigger.AddressedTo, e.Source.ChannelID) {
-				s.failf("the answer at index %d of %v is not beside a trigger that asked for it", e.Index, l.Scope)
+				s.failf("the answer at index %d of %v is not beside a trigger that asked for it", e.Index, l.Ref)
 			}
 		}
 		for _, agent := range e.AddressedTo {
@@ -123,11 +124,11 @@ func (s *simulation) checkOutcomes(l *life) {
 				outcomes = 1
 			}
 			if outcomes > 1 || outcomes == 0 && l.died == nil {
-				s.failf("index %d of %v solicited %s, and has %d answers and the outcomes %q", e.Index, l.Scope, agent, len(answers), reasons)
+				s.failf("index %d of %v solicited %s, and has %d answers and the outcomes %q", e.Index, l.Ref, agent, len(answers), reasons)
 			}
 			for _, reason := range reasons {
 				if !s.isTrue(reason, e, agent) {
-					s.failf("%s gave up on index %d of %v for the reason %s, which never held", agent, e.Index, l.Scope, reason)
+					s.failf("%s gave up on index %d of %v for the reason %s, which never held", agent, e.Index, l.Ref, reason)
 				}
 			}
 		}

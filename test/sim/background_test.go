@@ -9,10 +9,11 @@ import (
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/bus"
-	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/store"
+	"github.com/threadroom/threadroom/internal/sweep"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 const (
@@ -26,13 +27,13 @@ const (
 func drawFaults(d dice, seed uint64) (tabletest.Faults, hazards) {
 	rate := func() float64 { return pick(d, 0, 0.02, 0.1) }
 	return tabletest.Faults{
-			Seed: seed, Conflicts: true, HalfVisible: d.chance(0.8), TornReads: d.chance(0.8), Tokens: d.chance(0.5),
-			Throttle: rate(), LostBefore: rate(), LostAfter: rate(), Late: rate(),
-			LateBy:   pick(d, 100*time.Millisecond, 2*time.Second),
-			IndexLag: pick(d, 0, 100*time.Millisecond, 2*time.Second),
-		}, hazards{
-			Skew: pick(d, 0, 20*time.Millisecond, 400*time.Millisecond), Crash: 2 * rate(), Stall: rate(), BusFailure: 3 * rate(),
-		}
+		Seed: seed, Conflicts: true, HalfVisible: d.chance(0.8), TornReads: d.chance(0.8), Tokens: d.chance(0.5),
+		Throttle: rate(), LostBefore: rate(), LostAfter: rate(), Late: rate(),
+		LateBy:   pick(d, 100*time.Millisecond, 2*time.Second),
+		IndexLag: pick(d, 0, 100*time.Millisecond, 2*time.Second),
+	}, hazards{
+		Skew: pick(d, 0, 20*time.Millisecond, 400*time.Millisecond), Crash: 2 * rate(), Stall: rate(), BusFailure: 3 * rate(),
+	}
 }
 
 // every repeats a step at uneven intervals until the clients are done.
@@ -56,15 +57,15 @@ func (s *simulation) changeWeather(d dice, _ string) {
 }
 
 func (s *simulation) sweep(name string, lookahead time.Duration) {
-	s.invoke(&call{name: name, kind: "sweep"}, lookahead, func(svc *ops.Service) error {
-		_, err := svc.Sweep(context.Background(), ops.SweepOptions{Lookahead: lookahead, Grace: grace})
+	s.invoke(&call{name: name, kind: "sweep"}, lookahead, func(svc *system.System) error {
+		_, err := svc.Sweep(context.Background(), sweep.Options{Lookahead: lookahead, Grace: grace})
 		return err
 	})
 }
 
 // feedRelays hands on the table's changes: shuffled, in batches that race, and some of them again later.
 func (s *simulation) feedRelays(d dice, name string) {
-	changes := slices.DeleteFunc(s.faulty.Changes(), func(c table.Change) bool { return !ops.Relayed(c) })
+	changes := slices.DeleteFunc(s.faulty.Changes(), func(c table.Change) bool { return !store.Relayed(c) })
 	for _, change := range changes {
 		if d.chance(0.1) {
 			changes = append(changes, change)
@@ -74,7 +75,7 @@ func (s *simulation) feedRelays(d dice, name string) {
 	for i, batch := range slices.Collect(slices.Chunk(changes, 6)) {
 		s.untilDone(fmt.Sprint(name, ".", i), pick(d, time.Millisecond, time.Second), func(name string) bool {
 			var failed []table.Change
-			c := s.invoke(&call{name: name, kind: "relay"}, 100*time.Millisecond, func(svc *ops.Service) error {
+			c := s.invoke(&call{name: name, kind: "relay"}, 100*time.Millisecond, func(svc *system.System) error {
 				for i, err := range svc.Relay(context.Background(), batch) {
 					if err != nil {
 						failed = append(failed, batch[i])

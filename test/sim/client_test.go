@@ -10,13 +10,15 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/access"
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 // call is one invocation: what it asked, and what it was told.
 type call struct {
 	name, kind string
-	ops.Scope  // without a Room for a routed message, and empty for a sweep or a relay
+	domain.Ref // without a Room for a routed message, and empty for a sweep or a relay
 
 	began, ended time.Time
 	err          error
@@ -97,19 +99,19 @@ func (c *client) next() int {
 	return c.serial
 }
 
-type operation func(context.Context, *ops.Service, *call) error
+type operation func(context.Context, *system.System, *call) error
 
 // do makes one request. Some have little time, so that busy and unavailable are met.
 func (c *client) do(request call, op operation) *call {
 	request.name = fmt.Sprintf("%s/%d/%d", c.org, c.number, c.next())
-	patience := pick(c.dice, time.Minute, time.Minute, time.Minute, 700*time.Millisecond+c.dice.upTo(time.Second))
+	timeout := pick(c.dice, time.Minute, time.Minute, time.Minute, 700*time.Millisecond+c.dice.upTo(time.Second))
 	if request.kind == "create" {
 		// As in a deployment, it ends within the grace: else its resend could bring back an erased room.
-		patience = grace * 7 / 10
+		timeout = grace * 7 / 10
 	}
-	request.hurried = patience < time.Minute
-	c.sim.invoke(&request, 100*time.Millisecond, func(svc *ops.Service) error {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+	request.hurried = timeout < time.Minute
+	c.sim.invoke(&request, 100*time.Millisecond, func(svc *system.System) error {
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		defer cancel()
 		return op(ctx, svc, &request)
 	})
@@ -136,14 +138,14 @@ func (t *tenant) learn(c *call) {
 }
 
 // drawRoom picks the busy room at the odds given, and otherwise the side room or one that routing made.
-func (c *client) drawRoom(busy float64) ops.Scope {
+func (c *client) drawRoom(busy float64) domain.Ref {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	sc := ops.Scope{Org: c.org, Room: "busy"}
+	ref := domain.Ref{Org: c.org, Room: "busy"}
 	if !c.dice.chance(busy) {
-		sc.Room = pick(c.dice, append([]string{"side", "side"}, c.routed[max(0, len(c.routed)-2):]...)...)
+		ref.Room = pick(c.dice, append([]string{"side", "side"}, c.routed[max(0, len(c.routed)-2):]...)...)
 	}
-	return sc
+	return ref
 }
 
 // drawEvent favours the room's first events, whose threads grow long, and its latest.
@@ -194,7 +196,7 @@ func (c *client) deliver(request call, op operation, keyed bool) {
 		if done.err == nil && c.dice.chance(0.3) {
 			e := done.sent[0].Event
 			q := api.EventQuery{Order: "desc", Limit: new(api.Whole(3)), ParentEventID: pick(c.dice, "", valueOf(e.ParentEventID))}
-			c.pageThrough(ops.Scope{Org: c.org, Room: e.RoomID}, q, 1)
+			c.pageThrough(domain.Ref{Org: c.org, Room: e.RoomID}, q, 1)
 		}
 		if retry := errors.Is(done.err, api.Busy) || keyed && done.unknown(); !retry {
 			return
@@ -205,13 +207,13 @@ func (c *client) deliver(request call, op operation, keyed bool) {
 func (c *client) drawPerson() string { return fmt.Sprint("p", c.dice.IntN(7)) }
 
 func (c *client) sendNamed() {
-	sc, inbound := c.drawRoom(0.7), c.dice.chance(0.5)
-	request := call{kind: "send", Scope: sc, messages: []api.Message{c.drawMessage(sc.Room, "web", c.drawPerson())}}
-	c.send(request, func(ctx context.Context, svc *ops.Service, r *call) (err error) {
+	ref, inbound := c.drawRoom(0.7), c.dice.chance(0.5)
+	request := call{kind: "send", Ref: ref, messages: []api.Message{c.drawMessage(ref.Room, "web", c.drawPerson())}}
+	c.send(request, func(ctx context.Context, svc *system.System, r *call) (err error) {
 		if r.sent = make([]api.Sent, 1); inbound {
-			r.sent[0], err = svc.Inbound(ctx, sc.Org, api.Inbound{Message: r.messages[0], RoomID: &sc.Room})
+			r.sent[0], err = svc.Inbound(ctx, access.Backend(ref.Org), api.Inbound{Message: r.messages[0], RoomID: &ref.Room})
 		} else {
-			r.sent[0], err = svc.Send(ctx, sc, api.Outbound{Message: r.messages[0]})
+			r.sent[0], err = svc.Send(ctx, access.Backend(ref.Org), ref.Room, api.Outbound{Message: r.messages[0]})
 		}
 		return err
 	})
@@ -219,32 +221,32 @@ func (c *client) sendNamed() {
 
 func (c *client) sendRouted() {
 	m := c.drawMessage(c.drawRoom(0).Room, "sms", pick(c.dice, ann, ann, bo, guest))
-	c.send(call{kind: "route", Scope: ops.Scope{Org: c.org}, messages: []api.Message{m}}, func(ctx context.Context, svc *ops.Service, r *call) error {
-		sent, err := svc.Inbound(ctx, r.Org, api.Inbound{Message: m})
+	c.send(call{kind: "route", Ref: domain.Ref{Org: c.org}, messages: []api.Message{m}}, func(ctx context.Context, svc *system.System, r *call) error {
+		sent, err := svc.Inbound(ctx, access.Backend(r.Org), api.Inbound{Message: m})
 		r.sent = []api.Sent{sent}
 		return err
 	})
 }
 
 func (c *client) sendBatch() {
-	request := call{kind: "batch", Scope: c.drawRoom(0.7)}
+	request := call{kind: "batch", Ref: c.drawRoom(0.7)}
 	var batch api.Batch
 	for range 2 + c.dice.IntN(3) {
 		m := c.drawMessage(request.Room, "web", c.drawPerson())
 		request.messages, batch.Events = append(request.messages, m), append(batch.Events, api.Outbound{Message: m})
 	}
-	c.send(request, func(ctx context.Context, svc *ops.Service, r *call) error {
-		sent, err := svc.SendBatch(ctx, r.Scope, batch)
+	c.send(request, func(ctx context.Context, svc *system.System, r *call) error {
+		sent, err := svc.SendBatch(ctx, access.Backend(r.Org), r.Room, batch)
 		r.sent = sent.Results
 		return err
 	})
 }
 
-func (c *client) onEvent(request call, op func(*ops.Service, context.Context, ops.Scope, string) (api.Event, error)) {
-	request.Scope = c.drawRoom(0.8)
+func (c *client) onEvent(request call, op func(*system.System, context.Context, access.Caller, string, string) (api.Event, error)) {
+	request.Ref = c.drawRoom(0.8)
 	request.target = c.drawEvent(request.Room)
-	c.do(request, func(ctx context.Context, svc *ops.Service, r *call) error {
-		e, err := op(svc, ctx, r.Scope, r.target)
+	c.do(request, func(ctx context.Context, svc *system.System, r *call) error {
+		e, err := op(svc, ctx, access.Backend(r.Org), r.Room, r.target)
 		r.page.Events = []api.Event{e}
 		return err
 	})
@@ -252,32 +254,32 @@ func (c *client) onEvent(request call, op func(*ops.Service, context.Context, op
 
 func (c *client) edit() {
 	text := c.drawText()
-	c.onEvent(call{kind: "edit", newText: text}, func(svc *ops.Service, ctx context.Context, sc ops.Scope, id string) (api.Event, error) {
-		return svc.Edit(ctx, sc, id, api.Edit{Content: api.Text(text)})
+	c.onEvent(call{kind: "edit", newText: text}, func(svc *system.System, ctx context.Context, caller access.Caller, room string, id string) (api.Event, error) {
+		return svc.Edit(ctx, caller, room, id, api.Edit{Content: api.Text(text)})
 	})
 }
 
-func (c *client) delete()    { c.onEvent(call{kind: "delete"}, (*ops.Service).Delete) }
-func (c *client) readEvent() { c.onEvent(call{kind: "event"}, (*ops.Service).Event) }
+func (c *client) delete()    { c.onEvent(call{kind: "delete"}, (*system.System).Delete) }
+func (c *client) readEvent() { c.onEvent(call{kind: "event"}, (*system.System).Event) }
 
 func (c *client) page() {
-	sc := c.drawRoom(0.8)
+	ref := c.drawRoom(0.8)
 	q := api.EventQuery{Order: pick(c.dice, "asc", "desc"), Limit: new(pick[api.Whole](c.dice, 2, 5, 50))}
 	switch c.dice.IntN(4) {
 	case 0:
 	case 1:
 		q.TopLevelOnly = true
 	default:
-		q.ParentEventID = c.drawEvent(sc.Room)
+		q.ParentEventID = c.drawEvent(ref.Room)
 	}
-	c.pageThrough(sc, q, 5)
+	c.pageThrough(ref, q, 5)
 }
 
 // pageThrough returns the query for what comes next.
-func (c *client) pageThrough(sc ops.Scope, q api.EventQuery, pages int) api.EventQuery {
+func (c *client) pageThrough(ref domain.Ref, q api.EventQuery, pages int) api.EventQuery {
 	for range pages {
-		done := c.do(call{kind: "page", Scope: sc, query: new(q), target: q.ParentEventID}, func(ctx context.Context, svc *ops.Service, r *call) (err error) {
-			r.page, err = svc.Events(ctx, sc, *r.query)
+		done := c.do(call{kind: "page", Ref: ref, query: new(q), target: q.ParentEventID}, func(ctx context.Context, svc *system.System, r *call) (err error) {
+			r.page, err = svc.Events(ctx, access.Backend(ref.Org), ref.Room, *r.query)
 			return err
 		})
 		if done.err != nil || len(done.page.Events) == 0 {
@@ -297,40 +299,40 @@ func (c *client) pageThrough(sc ops.Scope, q api.EventQuery, pages int) api.Even
 
 // follow tails the busy room, and so meets commits while they are half visible.
 func (c *client) follow() {
-	sc := ops.Scope{Org: c.org, Room: "busy"}
+	ref := domain.Ref{Org: c.org, Room: "busy"}
 	q := api.EventQuery{TopLevelOnly: c.dice.chance(0.5)}
 	if !q.TopLevelOnly && c.dice.chance(0.7) {
-		q.ParentEventID = c.drawEvent(sc.Room)
+		q.ParentEventID = c.drawEvent(ref.Room)
 	}
 	for range 6 {
-		q = c.pageThrough(sc, q, 1)
+		q = c.pageThrough(ref, q, 1)
 		time.Sleep(c.dice.upTo(20 * time.Millisecond))
 	}
 }
 
 func (c *client) readSummaries() {
-	sc := c.drawRoom(0.8)
-	ids := []string{c.drawEvent(sc.Room), c.drawEvent(sc.Room), c.drawEvent(sc.Room)}
-	c.do(call{kind: "summaries", Scope: sc, rootIDs: ids}, func(ctx context.Context, svc *ops.Service, r *call) error {
-		answer, err := svc.Summaries(ctx, sc, ids)
+	ref := c.drawRoom(0.8)
+	ids := []string{c.drawEvent(ref.Room), c.drawEvent(ref.Room), c.drawEvent(ref.Room)}
+	c.do(call{kind: "summaries", Ref: ref, rootIDs: ids}, func(ctx context.Context, svc *system.System, r *call) error {
+		answer, err := svc.Summaries(ctx, access.Backend(ref.Org), ref.Room, ids)
 		r.summaries = answer.Summaries
 		return err
 	})
 }
 
 func (c *client) readThreads() {
-	c.do(call{kind: "threads", Scope: c.drawRoom(0.8)}, func(ctx context.Context, svc *ops.Service, r *call) error {
-		page, err := svc.Threads(ctx, r.Scope, api.PageQuery{})
+	c.do(call{kind: "threads", Ref: c.drawRoom(0.8)}, func(ctx context.Context, svc *system.System, r *call) error {
+		page, err := svc.Threads(ctx, access.Backend(r.Org), r.Room, api.PageQuery{})
 		r.page.Events = page.Roots
 		return err
 	})
 }
 
-type roomOperation func(*ops.Service, context.Context, ops.Scope) (api.Room, error)
+type roomOperation func(*system.System, context.Context, access.Caller, string) (api.Room, error)
 
-func (c *client) onRoom(kind string, sc ops.Scope, op roomOperation) *call {
-	return c.do(call{kind: kind, Scope: sc}, func(ctx context.Context, svc *ops.Service, r *call) error {
-		room, err := op(svc, ctx, sc)
+func (c *client) onRoom(kind string, ref domain.Ref, op roomOperation) *call {
+	return c.do(call{kind: kind, Ref: ref}, func(ctx context.Context, svc *system.System, r *call) error {
+		room, err := op(svc, ctx, access.Backend(ref.Org), ref.Room)
 		r.room = &room
 		return err
 	})
@@ -348,42 +350,42 @@ func drawTimers(d dice) api.Timers {
 
 func (c *client) changeRoom() {
 	timers := drawTimers(c.dice)
-	switch sc := c.drawRoom(0.4); c.dice.IntN(4) {
+	switch ref := c.drawRoom(0.4); c.dice.IntN(4) {
 	case 0:
-		c.onRoom("room", sc, (*ops.Service).Room)
+		c.onRoom("room", ref, (*system.System).Room)
 	case 1:
-		c.onRoom("check", sc, (*ops.Service).CheckTimers)
+		c.onRoom("check", ref, (*system.System).CheckTimers)
 	case 2:
-		c.onRoom("resume", sc, func(svc *ops.Service, ctx context.Context, sc ops.Scope) (api.Room, error) {
-			return svc.Resume(ctx, sc, api.Resume{})
+		c.onRoom("resume", ref, func(svc *system.System, ctx context.Context, caller access.Caller, room string) (api.Room, error) {
+			return svc.Resume(ctx, caller, room, api.Resume{})
 		})
 	default:
-		c.onRoom("timers", sc, func(svc *ops.Service, ctx context.Context, sc ops.Scope) (api.Room, error) {
-			return svc.SetTimers(ctx, sc, timers)
+		c.onRoom("timers", ref, func(svc *system.System, ctx context.Context, caller access.Caller, room string) (api.Room, error) {
+			return svc.SetTimers(ctx, caller, room, timers)
 		})
 	}
 }
 
 func (c *client) endRoom() {
-	if sc := c.drawRoom(0.1); c.dice.chance(0.7) {
-		c.onRoom("close", sc, (*ops.Service).Close)
+	if ref := c.drawRoom(0.1); c.dice.chance(0.7) {
+		c.onRoom("close", ref, (*system.System).Close)
 	} else {
-		c.onRoom("archive", sc, (*ops.Service).Archive)
+		c.onRoom("archive", ref, (*system.System).Archive)
 	}
 }
 
 // deleteRoom takes the id again as soon as it is free.
 func (c *client) deleteRoom() {
-	sc := c.drawRoom(0.05)
-	c.remove(sc)
-	for try := 0; try < 6 && c.create(sc.Room, nil).err != nil; try++ {
+	ref := c.drawRoom(0.05)
+	c.remove(ref)
+	for try := 0; try < 6 && c.create(ref.Room, nil).err != nil; try++ {
 		time.Sleep(c.dice.upTo(time.Second))
 	}
 }
 
-func (c *client) remove(sc ops.Scope) {
-	c.do(call{kind: "delete room", Scope: sc}, func(ctx context.Context, svc *ops.Service, _ *call) error {
-		return svc.DeleteRoom(ctx, sc, true)
+func (c *client) remove(ref domain.Ref) {
+	c.do(call{kind: "delete room", Ref: ref}, func(ctx context.Context, svc *system.System, _ *call) error {
+		return svc.DeleteRoom(ctx, access.Backend(ref.Org), ref.Room, true)
 	})
 }
 
@@ -392,29 +394,29 @@ func (c *client) createRoom() {
 }
 
 func (c *client) create(id string, timers *api.Timers) *call {
-	return c.onRoom("create", ops.Scope{Org: c.org, Room: id}, func(svc *ops.Service, ctx context.Context, sc ops.Scope) (api.Room, error) {
-		return svc.CreateRoom(ctx, sc.Org, api.NewRoom{RoomID: &id, Timers: timers})
+	return c.onRoom("create", domain.Ref{Org: c.org, Room: id}, func(svc *system.System, ctx context.Context, caller access.Caller, room string) (api.Room, error) {
+		return svc.CreateRoom(ctx, caller, api.NewRoom{RoomID: &room, Timers: timers})
 	})
 }
 
 func (c *client) attach() {
-	sc := ops.Scope{Org: c.org, Room: pick(c.dice, "side", "busy")}
+	ref := domain.Ref{Org: c.org, Room: pick(c.dice, "side", "busy")}
 	kind, a := "guest", api.Attachment{ChannelID: "sms", ParticipantID: new(guest)}
 	if c.dice.chance(0.3) {
 		kind, a = builtIn, api.Attachment{ChannelID: builtIn}
 	}
 	if c.dice.chance(0.6) {
-		c.attachTo(sc, kind, a)
+		c.attachTo(ref, kind, a)
 		return
 	}
-	c.do(call{kind: "detach " + kind, Scope: sc}, func(ctx context.Context, svc *ops.Service, _ *call) error {
-		return svc.Detach(ctx, sc, a.ChannelID, a.ParticipantID)
+	c.do(call{kind: "detach " + kind, Ref: ref}, func(ctx context.Context, svc *system.System, _ *call) error {
+		return svc.Detach(ctx, access.Backend(ref.Org), ref.Room, a.ChannelID, a.ParticipantID)
 	})
 }
 
-func (c *client) attachTo(sc ops.Scope, kind string, a api.Attachment) {
-	c.do(call{kind: "attach " + kind, Scope: sc}, func(ctx context.Context, svc *ops.Service, _ *call) error {
-		_, err := svc.Attach(ctx, sc, a)
+func (c *client) attachTo(ref domain.Ref, kind string, a api.Attachment) {
+	c.do(call{kind: "attach " + kind, Ref: ref}, func(ctx context.Context, svc *system.System, _ *call) error {
+		_, err := svc.Attach(ctx, access.Backend(ref.Org), ref.Room, a)
 		return err
 	})
 }

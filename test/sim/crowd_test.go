@@ -9,16 +9,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/access"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 // rush has writers reply to one root at the same instant. It requires exactly
 // the acknowledged replies to be stored, and returns the others' errors.
 func (f *fleet) rush(t *testing.T, writers int) (refusals []error, took time.Duration) {
-	sc := f.createRoom(t, "crowded", nil)
-	say := func(svc *ops.Service, text, parent string) (api.Sent, error) {
-		return svc.Send(t.Context(), sc, api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text(text), ParentEventID: parent}})
+	ref := f.createRoom(t, "crowded", nil)
+	say := func(svc *system.System, text, parent string) (api.Sent, error) {
+		return svc.Send(t.Context(), access.Backend(ref.Org), ref.Room, api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text(text), ParentEventID: parent}})
 	}
 	root, err := say(f.direct, "root", "")
 	require.NoError(t, err)
@@ -40,7 +41,7 @@ func (f *fleet) rush(t *testing.T, writers int) (refusals []error, took time.Dur
 			refusals = append(refusals, err)
 		}
 	}
-	page, err := f.direct.Events(t.Context(), sc, api.EventQuery{Limit: new(api.Whole(api.MaxPageLimit))})
+	page, err := f.direct.Events(t.Context(), access.Backend(ref.Org), ref.Room, api.EventQuery{Limit: new(api.Whole(api.MaxPageLimit))})
 	require.NoError(t, err)
 	require.False(t, page.HasMore)
 	for _, e := range page.Events[1:] {

@@ -13,9 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
 	"github.com/threadroom/threadroom/internal/bus"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 const (
@@ -28,7 +30,7 @@ type fleet struct {
 	seed   uint64
 	engine tabletest.Engine
 	faulty *tabletest.Faulty
-	direct *ops.Service // beneath the latency, to prepare and to inspect
+	direct *system.System // beneath the latency, to prepare and to inspect
 
 	mu    sync.Mutex
 	hooks []hook
@@ -44,16 +46,16 @@ func withFleet(t *testing.T, faults tabletest.Faults, test func(*testing.T, *fle
 	synctest.Test(t, func(t *testing.T) {
 		faults.Conflicts, faults.Tokens = true, true
 		f := &fleet{seed: faults.Seed, engine: tabletest.Embedded(t)}
-		f.faulty, f.direct = tabletest.NewFaulty(f.engine, faults), newService(f.seed, "direct", ops.Config{Table: f.engine})
-		_, err := f.direct.PutChannel(t.Context(), org, "web", api.ChannelSpec{Type: "websocket"})
+		f.faulty, f.direct = tabletest.NewFaulty(f.engine, faults), newService(f.seed, "direct", system.Config{Table: f.engine})
+		_, err := f.direct.PutChannel(t.Context(), access.Backend(org), "web", api.ChannelSpec{Type: "websocket"})
 		require.NoError(t, err)
 		test(t, f)
 	})
 }
 
 // handler returns a Service that shares only the table and the bus with the others.
-func (f *fleet) handler(name ...any) *ops.Service {
-	return newService(f.seed, fmt.Sprint(name...), ops.Config{Table: f.faulty.Handler(fmt.Sprint(name...)), Bus: f})
+func (f *fleet) handler(name ...any) *system.System {
+	return newService(f.seed, fmt.Sprint(name...), system.Config{Table: f.faulty.Handler(fmt.Sprint(name...)), Bus: f})
 }
 
 func (f *fleet) Publish(_ context.Context, entries []bus.Entry) []error {
@@ -69,10 +71,10 @@ func (f *fleet) Publish(_ context.Context, entries []bus.Entry) []error {
 	return results
 }
 
-func (f *fleet) createRoom(t *testing.T, id string, timers *api.Timers) ops.Scope {
-	_, err := f.direct.CreateRoom(t.Context(), org, api.NewRoom{RoomID: &id, Timers: timers})
+func (f *fleet) createRoom(t *testing.T, id string, timers *api.Timers) domain.Ref {
+	_, err := f.direct.CreateRoom(t.Context(), access.Backend(org), api.NewRoom{RoomID: &id, Timers: timers})
 	require.NoError(t, err)
-	return ops.Scope{Org: org, Room: id}
+	return domain.Ref{Org: org, Room: id}
 }
 
 // spread describes simulated durations.

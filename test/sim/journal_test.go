@@ -10,21 +10,23 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/access"
+	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 // journal lies beneath the faults, where commits arrive one at a time and whole.
 // After each one to a room, it reads what that added.
 type journal struct {
 	table.Table
-	witness *ops.Service
+	witness *system.System
 	failf   func(format string, args ...any)
 	senders sync.Map // the call that made each token
 
 	commits []*commit
-	lives   map[ops.Scope][]*life
+	lives   map[domain.Ref][]*life
 	entries map[string]*entry // by id
 }
 
@@ -39,7 +41,7 @@ type commit struct {
 
 // life is a room from its creation to its erasure. An id can have several.
 type life struct {
-	ops.Scope
+	domain.Ref
 	commits []*commit
 	died    *commit
 	erased  bool
@@ -81,46 +83,46 @@ func (j *journal) Commit(ctx context.Context, token string, writes []table.Write
 		return err
 	}
 	for _, w := range writes {
-		news := store.NewsOf(table.Change{Key: w.Item.Key})
-		sc := ops.Scope{Org: news.Ref.Org, Room: news.Ref.Room}
+		news := store.ParseChange(table.Change{Key: w.Item.Key})
+		ref := domain.Ref{Org: news.Ref.Org, Room: news.Ref.Room}
 		switch {
 		case w.Item.Key != store.HeadKey(news.Ref) || w.Op == table.Check:
 		case w.Op == table.Delete:
-			j.noteErasure(ctx, sc, w.Item.PK)
+			j.noteErasure(ctx, ref, w.Item.PK)
 		default:
 			sender, _ := j.senders.Load(token)
-			j.note(ctx, sc, sender.(*call), writes)
+			j.note(ctx, ref, sender.(*call), writes)
 		}
 	}
 	return nil
 }
 
-func (j *journal) current(sc ops.Scope) *life {
-	if lives := j.lives[sc]; len(lives) > 0 && !lives[len(lives)-1].erased {
+func (j *journal) current(ref domain.Ref) *life {
+	if lives := j.lives[ref]; len(lives) > 0 && !lives[len(lives)-1].erased {
 		return lives[len(lives)-1]
 	}
 	return nil
 }
 
-func (j *journal) noteErasure(ctx context.Context, sc ops.Scope, partition string) {
+func (j *journal) noteErasure(ctx context.Context, ref domain.Ref, partition string) {
 	if left, err := j.Query(ctx, table.Query{PK: partition}); err != nil || len(left.Items) > 0 {
-		j.failf("the erasure of %v left %d items (%v)", sc, len(left.Items), err)
+		j.failf("the erasure of %v left %d items (%v)", ref, len(left.Items), err)
 	}
-	l := j.current(sc)
+	l := j.current(ref)
 	if l.erased = true; l.died == nil {
-		j.failf("%v was erased without being deleted", sc)
+		j.failf("%v was erased without being deleted", ref)
 	}
 }
 
-func (j *journal) note(ctx context.Context, sc ops.Scope, by *call, writes []table.Write) {
-	l := j.current(sc)
+func (j *journal) note(ctx context.Context, ref domain.Ref, by *call, writes []table.Write) {
+	l := j.current(ref)
 	if l == nil {
-		l = &life{Scope: sc, settled: map[string]*commit{}}
-		j.lives[sc] = append(j.lives[sc], l)
+		l = &life{Ref: ref, settled: map[string]*commit{}}
+		j.lives[ref] = append(j.lives[ref], l)
 	}
 	if l.died != nil {
 		if by.kind != "sweep" { // which notes on the head that it has begun to erase
-			j.failf("%s wrote to %v after its deletion", by.name, sc)
+			j.failf("%s wrote to %v after its deletion", by.name, ref)
 		}
 		return
 	}
@@ -137,15 +139,15 @@ func (j *journal) note(ctx context.Context, sc ops.Scope, by *call, writes []tab
 	// Too short a time for a second try, which would wait while the table is locked.
 	ctx, cancel := context.WithTimeout(ctx, time.Millisecond)
 	defer cancel()
-	page, err := j.witness.Events(ctx, sc, api.EventQuery{AfterIndex: new(api.Whole(len(l.log) - 1))})
+	page, err := j.witness.Events(ctx, access.Backend(ref.Org), ref.Room, api.EventQuery{AfterIndex: new(api.Whole(len(l.log) - 1))})
 	if errors.Is(err, api.RoomNotFound) {
 		l.died = c
 	} else if err != nil {
-		j.failf("the log of %v cannot be read after %s wrote to it: %v", sc, by.name, err)
+		j.failf("the log of %v cannot be read after %s wrote to it: %v", ref, by.name, err)
 	}
 	for _, event := range page.Events {
 		if event.Index != int64(len(l.log)) {
-			j.failf("%v has index %d after %d events", sc, event.Index, len(l.log))
+			j.failf("%v has index %d after %d events", ref, event.Index, len(l.log))
 		}
 		e := &entry{Event: event, commit: c, versions: []version{{since: c, text: event.Content.Text()}}}
 		l.log, c.entries, j.entries[e.ID] = append(l.log, e), append(c.entries, e), e

@@ -7,7 +7,7 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/domain"
 )
 
 var open = []api.Status{api.Active, api.Paused}
@@ -92,27 +92,27 @@ var roomModel = porcupine.Model{
 }
 
 func (s *simulation) checkLinearizable() {
-	histories := map[ops.Scope][]porcupine.Operation{}
+	histories := map[domain.Ref][]porcupine.Operation{}
 	for _, c := range s.calls {
 		answered := c
 		if c.isBackground() || c.unknown() || len(c.commits) > 1 {
 			answered = nil
 		}
 		for _, commit := range c.commits {
-			sc := commit.life.Scope
-			histories[sc] = append(histories[sc], porcupine.Operation{Input: commit, Output: answered, Call: c.began.UnixNano(), Return: commit.sure.UnixNano()})
+			ref := commit.life.Ref
+			histories[ref] = append(histories[ref], porcupine.Operation{Input: commit, Output: answered, Call: c.began.UnixNano(), Return: commit.sure.UnixNano()})
 		}
-		sc := c.Scope
+		ref := c.Ref
 		if c.kind == "route" && c.err == nil {
-			sc.Room = c.sent[0].Event.RoomID
+			ref.Room = c.sent[0].Event.RoomID
 		}
-		if answered != nil && len(c.commits) == 0 && sc.Room != "" {
-			histories[sc] = append(histories[sc], porcupine.Operation{Input: (*commit)(nil), Output: c, Call: c.began.UnixNano(), Return: c.ended.UnixNano()})
+		if answered != nil && len(c.commits) == 0 && ref.Room != "" {
+			histories[ref] = append(histories[ref], porcupine.Operation{Input: (*commit)(nil), Output: c, Call: c.began.UnixNano(), Return: c.ended.UnixNano()})
 		}
 	}
-	for sc, history := range histories {
+	for ref, history := range histories {
 		if !porcupine.CheckOperations(roomModel, history) {
-			s.failf("the history of %v is not linearizable", sc)
+			s.failf("the history of %v is not linearizable", ref)
 		}
 	}
 }

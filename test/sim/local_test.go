@@ -9,11 +9,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/host/local/delivery"
-	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 // server is one run of the local server's queues, which some seeds have in place of the
@@ -33,7 +33,7 @@ func (s *simulation) startServer(name string) {
 		srv.Delivery, _ = delivery.Open(context.Background(), srv, slog.New(slog.DiscardHandler), delivery.Consumer{Name: "consumer", Bus: consumer{srv}})
 	}
 	s.server.Store(srv)
-	srv.Start(srv)
+	srv.Start(delivery.Workers{Relay: srv.Relay, RelayTo: srv.RelayTo, Respond: srv.Respond})
 }
 
 // crashServer starts another at once. Requests that are under way go on with the old one.
@@ -69,15 +69,15 @@ func (srv *server) nameFor(about ...any) string {
 }
 
 func (srv *server) Relay(ctx context.Context, changes []table.Change) []error {
-	return srv.relay(ctx, "relay", changes, func(svc *ops.Service) []error { return svc.Relay(ctx, changes) })
+	return srv.relay(ctx, "relay", changes, func(svc *system.System) []error { return svc.Relay(ctx, changes) })
 }
 
 func (srv *server) RelayTo(ctx context.Context, bus bus.Publisher, changes []table.Change, late bool) []error {
-	return srv.relay(ctx, "consumer", changes, func(svc *ops.Service) []error { return svc.RelayTo(ctx, bus, changes, late) })
+	return srv.relay(ctx, "consumer", changes, func(svc *system.System) []error { return svc.RelayTo(ctx, bus, changes, late) })
 }
 
-func (srv *server) relay(ctx context.Context, to string, changes []table.Change, relay func(*ops.Service) []error) (results []error) {
-	c := srv.sim.invoke(&call{name: srv.nameFor(to, changes[0]), kind: "relay"}, 100*time.Millisecond, func(svc *ops.Service) error {
+func (srv *server) relay(ctx context.Context, to string, changes []table.Change, relay func(*system.System) []error) (results []error) {
+	c := srv.sim.invoke(&call{name: srv.nameFor(to, changes[0]), kind: "relay"}, 100*time.Millisecond, func(svc *system.System) error {
 		results = relay(svc)
 		return nil
 	})
@@ -87,8 +87,8 @@ func (srv *server) relay(ctx context.Context, to string, changes []table.Change,
 	return results
 }
 
-func (srv *server) Respond(ctx context.Context, request api.AgentDetail) error {
-	return srv.sim.respond(ctx, srv.nameFor(request.Event.ID, request.ChannelID), request)
+func (srv *server) Respond(ctx context.Context, request agent.Request) error {
+	return srv.sim.respond(ctx, srv.nameFor(request.Trigger.String(), request.Agent), request)
 }
 
 // consumer is behind the server's hook URL.

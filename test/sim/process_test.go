@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
-	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -14,8 +13,8 @@ import (
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/bus"
-	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 // dice is a source of chance. Each is made from the seed and what it decides,
@@ -52,9 +51,9 @@ func (r *randomBytes) Read(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func newService(seed uint64, name string, cfg ops.Config) *ops.Service {
-	cfg.Rand, cfg.Log = &randomBytes{dice: newDice(seed, "bytes", name)}, slog.New(slog.DiscardHandler)
-	return ops.New(cfg)
+func newService(seed uint64, name string, cfg system.Config) *system.System {
+	cfg.Rand = &randomBytes{dice: newDice(seed, "bytes", name)}
+	return system.New(cfg)
 }
 
 // hazards are the faults outside the table.
@@ -83,7 +82,7 @@ type process struct {
 }
 
 // invoke runs a call in a new process, and adds it to the history. Any crash comes within lifetime.
-func (s *simulation) invoke(c *call, lifetime time.Duration, run func(*ops.Service) error) *call {
+func (s *simulation) invoke(c *call, lifetime time.Duration, run func(*system.System) error) *call {
 	d := newDice(s.seed, "process", c.name)
 	s.mu.Lock()
 	p := &process{sim: s, call: c, table: s.faulty.Handler(c.name), hazards: s.hazards, server: s.server.Load(), lookout: lookout{listed: map[table.Key]string{}}}
@@ -96,7 +95,7 @@ func (s *simulation) invoke(c *call, lifetime time.Duration, run func(*ops.Servi
 		p.crashAt = time.Now().Add(d.upTo(lifetime))
 	}
 	skew := d.upTo(2*p.hazards.Skew) - p.hazards.Skew
-	svc := newService(s.seed, c.name, ops.Config{
+	svc := newService(s.seed, c.name, system.Config{
 		Table: p, Bus: p, Sockets: p, Models: map[string]agent.Model{api.ProviderOpenAI: p},
 		Now: func() time.Time { return time.Now().Add(skew) },
 	})

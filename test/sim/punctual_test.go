@@ -12,7 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/access"
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/sweep"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
 )
 
@@ -54,14 +56,14 @@ func TestTimersArePunctual(t *testing.T) {
 					time.Sleep(time.Until(tick))
 					ctx, cancel := context.WithTimeout(t.Context(), sweepTimeout)
 					defer cancel()
-					_, err := f.handler("sweep", i).Sweep(ctx, ops.SweepOptions{Lookahead: lookahead, Grace: 25 * time.Second})
+					_, err := f.handler("sweep", i).Sweep(ctx, sweep.Options{Lookahead: lookahead, Grace: 25 * time.Second})
 					assert.NoError(t, err)
 					assert.NoError(t, ctx.Err())
 				})
 			}
 			for i := range lulls {
-				sc := f.createRoom(t, fmt.Sprint("room-", i), nil)
-				all.Go(func() { lulls[i] = f.converse(t, sc, ticks[len(ticks)-1]) })
+				ref := f.createRoom(t, fmt.Sprint("room-", i), nil)
+				all.Go(func() { lulls[i] = f.converse(t, ref, ticks[len(ticks)-1]) })
 			}
 			all.Wait()
 			for _, l := range slices.Concat(lulls...) {
@@ -77,22 +79,22 @@ func TestTimersArePunctual(t *testing.T) {
 
 func TestASweepFindsRoomsWhoseIndexEntriesAreOnTheMove(t *testing.T) {
 	withFleet(t, tabletest.Faults{Seed: 1, IndexLag: indexLag}, func(t *testing.T, f *fleet) {
-		rooms, svc := make([]ops.Scope, 30), f.handler("api")
+		rooms, svc := make([]domain.Ref, 30), f.handler("api")
 		for i := range rooms {
 			rooms[i] = f.createRoom(t, fmt.Sprint("room-", i), &api.Timers{ClosedAfterSeconds: api.Seconds(130)})
 		}
 		time.Sleep(100 * time.Second)
-		for _, sc := range rooms {
-			_, err := svc.Send(t.Context(), sc, api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text("hi")}})
+		for _, ref := range rooms {
+			_, err := svc.Send(t.Context(), access.Backend(ref.Org), ref.Room, api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text("hi")}})
 			require.NoError(t, err)
 		}
 		time.Sleep(31 * time.Second)
-		for _, sc := range rooms {
-			_, err := svc.CheckTimers(t.Context(), sc) // which moves the entry on to the new deadline
+		for _, ref := range rooms {
+			_, err := svc.CheckTimers(t.Context(), access.Backend(ref.Org), ref.Room) // which moves the entry on to the new deadline
 			require.NoError(t, err)
 		}
 		time.Sleep(indexLag / 2)
-		_, err := f.handler("sweep").Sweep(t.Context(), ops.SweepOptions{Lookahead: lookahead})
+		_, err := f.handler("sweep").Sweep(t.Context(), sweep.Options{Lookahead: lookahead})
 		require.NoError(t, err)
 		f.requireClosedOnce(t, len(rooms))
 	})
@@ -109,14 +111,14 @@ func drawTicks(d dice, minutes int) (ticks []time.Time) {
 
 // converse sends messages, which move a room's deadlines later, and now and then
 // sets new timers, which can move them earlier. It goes on until the room closes.
-func (f *fleet) converse(t *testing.T, sc ops.Scope, end time.Time) (lulls []lull) {
-	d, svc := newDice(f.seed, sc.Room), f.handler(sc.Room)
+func (f *fleet) converse(t *testing.T, ref domain.Ref, end time.Time) (lulls []lull) {
+	d, svc := newDice(f.seed, ref.Room), f.handler(ref.Room)
 	for {
 		if time.Sleep(d.upTo(pick(d, time.Minute, 6*time.Minute))); time.Now().After(end) {
 			return lulls
 		}
 		began := time.Now()
-		_, err := svc.Inbound(t.Context(), org, api.Inbound{RoomID: &sc.Room, Message: api.Message{ChannelID: "web", SenderID: new("ann"), Content: api.Text("hi")}})
+		_, err := svc.Inbound(t.Context(), access.Backend(org), api.Inbound{RoomID: &ref.Room, Message: api.Message{ChannelID: "web", SenderID: new("ann"), Content: api.Text("hi")}})
 		if err != nil {
 			assert.ErrorIs(t, err, api.RoomClosed)
 			return lulls
@@ -127,13 +129,13 @@ func (f *fleet) converse(t *testing.T, sc ops.Scope, end time.Time) (lulls []lul
 		if len(lulls) == 0 || d.chance(0.3) {
 			seconds := func() int64 { return pick(d, 121, 5+d.Int64N(115), 121+d.Int64N(120)) }
 			warning := 5 + d.Int64N(100)
-			_, err = svc.SetTimers(t.Context(), sc, api.Timers{
+			_, err = svc.SetTimers(t.Context(), access.Backend(ref.Org), ref.Room, api.Timers{
 				InactiveAfterSeconds: api.Seconds(seconds()), ClosedAfterSeconds: api.Seconds(seconds() + warning),
 				WarnBeforeCloseSeconds: api.Seconds(warning), ResumeOnMessage: true,
 			})
 			assert.NoError(t, err)
 		}
-		room, err := f.direct.Room(t.Context(), sc)
+		room, err := f.direct.Room(t.Context(), access.Backend(ref.Org), ref.Room)
 		assert.NoError(t, err)
 		lulls = append(lulls, lull{room, time.Now(), end})
 	}

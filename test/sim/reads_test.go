@@ -32,8 +32,8 @@ func (c *call) states(e *entry) (states []version) {
 func (s *simulation) checkRead(c *call) {
 	if e := s.journal.entries[c.target]; errors.Is(c.err, api.EventNotFound) && e != nil {
 		l := e.commit.life
-		if l.Scope == c.Scope && !c.mayShow(l.died) && (c.kind != "edit" || !e.latest().deleted) {
-			s.failf("%s (%s) did not find index %d of %v", c.name, c.kind, e.Index, c.Scope)
+		if l.Ref == c.Ref && !c.mayShow(l.died) && (c.kind != "edit" || !e.latest().deleted) {
+			s.failf("%s (%s) did not find index %d of %v", c.name, c.kind, e.Index, c.Ref)
 		}
 	}
 	if c.err != nil || c.query == nil && c.rootIDs == nil && c.page.Events == nil {
@@ -41,13 +41,13 @@ func (s *simulation) checkRead(c *call) {
 	}
 	// All of an answer must come from one life of the room.
 	err := errors.New("there was no such room")
-	for _, l := range s.journal.lives[c.Scope] {
+	for _, l := range s.journal.lives[c.Ref] {
 		if err != nil && c.mayShow(l.commits[0]) && !c.mustShow(l.died) {
 			err = cmp.Or(c.checkShown(l), c.checkSummaries(l), s.checkPage(c, l))
 		}
 	}
 	if err != nil {
-		s.failf("%s (%s of %v): %v", c.name, c.kind, c.Scope, err)
+		s.failf("%s (%s of %v): %v", c.name, c.kind, c.Ref, err)
 	}
 }
 
@@ -98,7 +98,7 @@ func (s *simulation) checkPage(c *call, l *life) error {
 	}
 	// A pager never comes back for an event below one that it was shown, acknowledged or not.
 	var passed int64
-	if len(s.journal.lives[l.Scope]) == 1 { // else the bound may come from another life
+	if len(s.journal.lives[l.Ref]) == 1 { // else the bound may come from another life
 		passed = int64(valueOf(q.BeforeIndex))
 	}
 	for _, e := range shown {

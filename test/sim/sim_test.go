@@ -18,10 +18,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
 	"github.com/threadroom/threadroom/internal/bus"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 var (
@@ -103,8 +106,8 @@ func simulate(t *testing.T, seed uint64) *simulation {
 	synctest.Test(t, func(t *testing.T) {
 		s.began, s.engine = time.Now(), tabletest.Embedded(t)
 		s.journal = &journal{
-			Table: s.engine, witness: newService(seed, "witness", ops.Config{Table: s.engine}), failf: s.failf,
-			lives: map[ops.Scope][]*life{}, entries: map[string]*entry{},
+			Table: s.engine, witness: newService(seed, "witness", system.Config{Table: s.engine}), failf: s.failf,
+			lives: map[domain.Ref][]*life{}, entries: map[string]*entry{},
 		}
 		s.faulty = tabletest.NewFaulty(s.journal, s.fairWeather())
 		s.run(t)
@@ -132,7 +135,7 @@ func (s *simulation) run(t *testing.T) {
 		owners[org].create("busy", nil)
 		owners[org].create("side", new(drawTimers(d)))
 		for _, agent := range []string{builtIn, external} {
-			owners[org].attachTo(ops.Scope{Org: org, Room: "busy"}, agent, api.Attachment{ChannelID: agent})
+			owners[org].attachTo(domain.Ref{Org: org, Room: "busy"}, agent, api.Attachment{ChannelID: agent})
 		}
 	}
 
@@ -175,7 +178,7 @@ func (s *simulation) run(t *testing.T) {
 	s.check()
 	s.verify(t)
 	for _, l := range s.survivors() {
-		owners[l.Org].remove(l.Scope)
+		owners[l.Org].remove(l.Ref)
 	}
 	s.settle("end")
 	if left := slices.DeleteFunc(s.keys(), func(key table.Key) bool { return slices.Contains(empty, key) }); len(left) > 0 {
@@ -206,7 +209,7 @@ func (s *simulation) registerChannels(t *testing.T, d dice, org string) {
 		builtIn:  {Type: "ai", Agent: &api.Agent{Provider: api.ProviderOpenAI, Stream: d.chance(0.7), RespondTo: pick(d, "", "", "", api.RespondToAll)}},
 		external: {Type: "ai", Agent: &api.Agent{Provider: api.ProviderExternal}},
 	} {
-		_, err := s.journal.witness.PutChannel(t.Context(), org, id, spec)
+		_, err := s.journal.witness.PutChannel(t.Context(), access.Backend(org), id, spec)
 		require.NoError(t, err)
 	}
 }
@@ -240,20 +243,20 @@ func (s *simulation) survivors() []*life {
 
 // readWhole reads a room at rest, when the checks on a read leave it only one right answer.
 func (s *simulation) readWhole(c *client, l *life) {
-	if done := c.onRoom("room", l.Scope, (*ops.Service).Room); done.err != nil || done.room.NextTransition != nil {
-		s.failf("%v still waits for its timers (%v)", l.Scope, done.err)
+	if done := c.onRoom("room", l.Ref, (*system.System).Room); done.err != nil || done.room.NextTransition != nil {
+		s.failf("%v still waits for its timers (%v)", l.Ref, done.err)
 	}
-	c.pageThrough(l.Scope, api.EventQuery{}, 10)
-	c.pageThrough(l.Scope, api.EventQuery{TopLevelOnly: true}, 10)
+	c.pageThrough(l.Ref, api.EventQuery{}, 10)
+	c.pageThrough(l.Ref, api.EventQuery{TopLevelOnly: true}, 10)
 	for _, e := range l.log {
 		if e.latest().thread != nil {
-			c.pageThrough(l.Scope, api.EventQuery{ParentEventID: e.ID}, 10)
+			c.pageThrough(l.Ref, api.EventQuery{ParentEventID: e.ID}, 10)
 		}
 	}
 }
 
 func (s *simulation) verify(t *testing.T) {
-	report, err := s.journal.witness.Verify(context.Background(), s.engine, ops.VerifyOptions{})
+	report, err := s.journal.witness.Store.Verify(context.Background(), s.engine, store.VerifyOptions{})
 	require.NoError(t, err)
 	for _, problem := range report.Problems {
 		s.failf("verify: %s %s: %s", problem.PK, problem.SK, problem.Text)

@@ -9,16 +9,18 @@ import (
 	"strings"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/access"
+	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 var errSocket = errors.New("the post failed")
 
 // socket is a connection, and what was posted to it.
 type socket struct {
-	ops.Scope
+	domain.Ref
 	id, person string
 	reliable   bool  // no post to it fails
 	ticket     *call // that attached its person
@@ -35,10 +37,10 @@ type frame struct {
 
 // listen opens a socket, and often writes on it.
 func (c *client) listen() {
-	s := &socket{Scope: c.drawRoom(0.8), id: fmt.Sprint(c.org, ".", c.number, ".", c.next()), person: c.drawPerson(), reliable: c.dice.chance(0.7)}
+	s := &socket{Ref: c.drawRoom(0.8), id: fmt.Sprint(c.org, ".", c.number, ".", c.next()), person: c.drawPerson(), reliable: c.dice.chance(0.7)}
 	var ticket api.Ticket
-	s.ticket = c.do(call{kind: "ticket", Scope: s.Scope}, func(ctx context.Context, svc *ops.Service, _ *call) (err error) {
-		ticket, err = svc.IssueTicket(ctx, s.Scope, api.TicketRequest{ChannelID: "web", ParticipantID: s.person}, "")
+	s.ticket = c.do(call{kind: "ticket", Ref: s.Ref}, func(ctx context.Context, svc *system.System, _ *call) (err error) {
+		ticket, err = svc.IssueTicket(ctx, access.Backend(s.Org), s.Room, api.TicketRequest{ChannelID: "web", ParticipantID: s.person}, "")
 		return err
 	})
 	if s.ticket.err != nil {
@@ -47,26 +49,26 @@ func (c *client) listen() {
 	c.sim.mu.Lock()
 	c.sim.sockets[s.id] = s
 	c.sim.mu.Unlock()
-	s.connect = c.do(call{kind: "connect", Scope: ops.Scope{Org: c.org}}, func(ctx context.Context, svc *ops.Service, _ *call) error {
+	s.connect = c.do(call{kind: "connect", Ref: domain.Ref{Org: c.org}}, func(ctx context.Context, svc *system.System, _ *call) error {
 		return svc.Connect(ctx, strings.TrimPrefix(ticket.URL, "?ticket="), s.id)
 	})
 	if s.connect.err != nil || c.dice.chance(0.3) {
 		return
 	}
 	m := c.drawMessage(s.Room, "web", s.person)
-	c.send(call{kind: "send", Scope: s.Scope, messages: []api.Message{m}}, func(ctx context.Context, svc *ops.Service, r *call) error {
-		seat, err := svc.Resolve(ctx, s.id)
+	c.send(call{kind: "send", Ref: s.Ref, messages: []api.Message{m}}, func(ctx context.Context, svc *system.System, r *call) error {
+		caller, room, err := svc.Authenticate(ctx, s.id)
 		if r.sent = make([]api.Sent, 1); err == nil {
-			r.sent[0], err = svc.Say(ctx, seat, m)
+			r.sent[0], err = svc.Say(ctx, caller, room, m)
 		}
 		return err
 	})
 }
 
 func (c *client) detachPerson() {
-	sc, person := c.drawRoom(0.8), c.drawPerson()
-	c.do(call{kind: "detach " + person, Scope: sc}, func(ctx context.Context, svc *ops.Service, _ *call) error {
-		return svc.Detach(ctx, sc, "web", &person)
+	ref, person := c.drawRoom(0.8), c.drawPerson()
+	c.do(call{kind: "detach " + person, Ref: ref}, func(ctx context.Context, svc *system.System, _ *call) error {
+		return svc.Detach(ctx, access.Backend(ref.Org), ref.Room, "web", &person)
 	})
 }
 
@@ -92,14 +94,14 @@ func (p *process) Hangup(context.Context, string) error { return p.reach("hangup
 
 // place is where an event lies.
 type place struct {
-	ops.Scope
+	domain.Ref
 	index int64
 }
 
 // noteUnread excuses the frames of an event that the relay could not read: the sweep, which gets it next, reaches no socket.
 func (s *simulation) noteUnread(change table.Change, err error) {
 	if !errors.Is(err, errBus) && !errors.Is(err, errCrashed) {
-		s.unread.Store(place{ops.RoomOf(change), store.NewsOf(change).Slot.Index()}, true)
+		s.unread.Store(place{store.ParseChange(change).Ref, store.ParseChange(change).Slot.Index()}, true)
 	}
 }
 
@@ -130,8 +132,8 @@ func (s *simulation) checkSocket(socket *socket) {
 	}
 	for _, e := range l.log {
 		owed := socket.reliable && socket.connect.err == nil && detach == nil && l.died == nil && e.commit.at.After(socket.connect.ended)
-		if _, unread := s.unread.Load(place{l.Scope, e.Index}); owed && !heard[e.ID] && !unread {
-			s.failf("socket %s never heard of index %d of %v", socket.id, e.Index, l.Scope)
+		if _, unread := s.unread.Load(place{l.Ref, e.Index}); owed && !heard[e.ID] && !unread {
+			s.failf("socket %s never heard of index %d of %v", socket.id, e.Index, l.Ref)
 		}
 	}
 }

@@ -10,9 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
 	"github.com/threadroom/threadroom/internal/domain"
-	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/store"
+	"github.com/threadroom/threadroom/internal/sweep"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
 )
@@ -43,7 +44,7 @@ func TestASweepClosesTenThousandRoomsInTenSeconds(t *testing.T) {
 	const rooms = 10_000
 	withDueRooms(t, rooms, storeCall, func(t *testing.T, f *fleet) {
 		began := time.Now()
-		report, err := f.handler("sweep").Sweep(t.Context(), ops.SweepOptions{})
+		report, err := f.handler("sweep").Sweep(t.Context(), sweep.Options{})
 		require.NoError(t, err)
 		require.Equal(t, rooms, report.Transitions)
 		f.requireClosedOnce(t, rooms)
@@ -57,13 +58,13 @@ func TestASweepStopsBeforeItsDeadlineAndTheNextGoesOn(t *testing.T) {
 	withDueRooms(t, rooms, 30*storeCall, func(t *testing.T, f *fleet) {
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 		defer cancel()
-		first, err := f.handler("hurried").Sweep(ctx, ops.SweepOptions{})
+		first, err := f.handler("hurried").Sweep(ctx, sweep.Options{})
 		require.NoError(t, err)
 		require.NoError(t, ctx.Err())
 		require.Positive(t, first.Transitions)
 		require.Less(t, first.Transitions, rooms)
 
-		_, err = f.handler("next").Sweep(t.Context(), ops.SweepOptions{})
+		_, err = f.handler("next").Sweep(t.Context(), sweep.Options{})
 		require.NoError(t, err)
 		f.requireClosedOnce(t, rooms)
 	})
@@ -79,7 +80,7 @@ func TestASweepSurvivesADamagedRoom(t *testing.T) {
 		head.Data = []byte("damaged")
 		require.NoError(t, f.engine.Commit(t.Context(), "", []table.Write{{Item: head, IfRev: head.Rev}}))
 
-		report, err := f.handler("sweep").Sweep(t.Context(), ops.SweepOptions{})
+		report, err := f.handler("sweep").Sweep(t.Context(), sweep.Options{})
 		require.ErrorContains(t, err, "room-0")
 		require.Equal(t, 1, report.Failed)
 		f.requireClosedOnce(t, rooms-1)
@@ -87,11 +88,11 @@ func TestASweepSurvivesADamagedRoom(t *testing.T) {
 }
 
 func TestOneTenantsBacklogDelaysNoOthersTimer(t *testing.T) {
-	for name, opts := range map[string]ops.SweepOptions{"on AWS": {Lookahead: lookahead}, "locally": {Budget: 500 * time.Millisecond}} {
+	for name, opts := range map[string]sweep.Options{"on AWS": {Lookahead: lookahead}, "locally": {Budget: 500 * time.Millisecond}} {
 		t.Run(name, func(t *testing.T) {
 			const rooms = 2000
 			withDueRooms(t, rooms, 20*storeCall, func(t *testing.T, f *fleet) {
-				room, err := f.direct.CreateRoom(t.Context(), "other", api.NewRoom{Timers: &api.Timers{ClosedAfterSeconds: api.Seconds(1)}})
+				room, err := f.direct.CreateRoom(t.Context(), access.Backend("other"), api.NewRoom{Timers: &api.Timers{ClosedAfterSeconds: api.Seconds(1)}})
 				require.NoError(t, err)
 				for i := 0; len(f.hooks) <= rooms; i++ {
 					_, err := f.handler("sweep", i).Sweep(t.Context(), opts)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/domain"
 )
 
 func (s *simulation) check() {
@@ -90,7 +90,7 @@ func (s *simulation) checkOutcome(c *call) {
 	}
 	for _, commit := range c.commits {
 		if commit.life.Org != c.Org || c.Room != "" && commit.life.Room != c.Room {
-			s.failf("%s was for %v, but wrote to %v", c.name, c.Scope, commit.life.Scope)
+			s.failf("%s was for %v, but wrote to %v", c.name, c.Ref, commit.life.Ref)
 		}
 	}
 }
@@ -149,19 +149,19 @@ func (s *simulation) checkLog(l *life) {
 	warned := false
 	for i, e := range l.log {
 		if i > 0 && e.CreatedAt.Before(l.log[i-1].CreatedAt.Time) {
-			s.failf("created_at goes back at index %d of %v", i, l.Scope)
+			s.failf("created_at goes back at index %d of %v", i, l.Ref)
 		}
 		switch code := e.Content.Code; {
 		case e.Type == api.MessageEvent:
 			active, warned = e.CreatedAt.Time, warned && e.Source.Direction != api.DirectionInbound
 		case code == api.CodeClosingSoon:
 			if warned {
-				s.failf("%v was warned again at index %d", l.Scope, i)
+				s.failf("%v was warned again at index %d", l.Ref, i)
 			}
 			warned = true
 		case code == api.CodePausedByTimer, code == api.CodeClosedByTimer:
 			if e.CreatedAt.Sub(active) <= time.Duration(*e.Content.Data.Threshold)*time.Second {
-				s.failf("a timer fired early at index %d of %v", i, l.Scope)
+				s.failf("a timer fired early at index %d of %v", i, l.Ref)
 			}
 		}
 	}
@@ -183,12 +183,12 @@ func (s *simulation) checkRouting() {
 			if c == c.life.commits[0] {
 				owner := [2]string{c.life.Org, sender}
 				if before := latest[owner]; before != nil && sender != guest && before.activeThroughout(c.by.began, c.at) {
-					s.failf("%s made a second room for %s beside %v", c.by.name, sender, before.Scope)
+					s.failf("%s made a second room for %s beside %v", c.by.name, sender, before.Ref)
 				}
 				latest[owner], belongs[member{c.life, sender}] = c.life, true
 			}
 			if !belongs[member{c.life, sender}] {
-				s.failf("%s put a message from %s in a stranger's room, %v", c.by.name, sender, c.life.Scope)
+				s.failf("%s put a message from %s in a stranger's room, %v", c.by.name, sender, c.life.Ref)
 			}
 		}
 	}
@@ -226,27 +226,27 @@ func detailType(e *entry) string {
 func (s *simulation) checkPublished(l *life) {
 	for _, e := range l.log {
 		if len(s.bus[e.ID]) == 0 && (l.died == nil || e.Type == api.SystemEvent) {
-			s.failf("%s for index %d of %v never reached the bus", detailType(e), e.Index, l.Scope)
+			s.failf("%s for index %d of %v never reached the bus", detailType(e), e.Index, l.Ref)
 		}
 	}
 	if l.died != nil && !l.erased {
-		s.failf("%v was deleted, and never erased", l.Scope)
+		s.failf("%v was deleted, and never erased", l.Ref)
 	}
 }
 
 // checkBus requires all that was published to have happened, in the tenant and room that it names.
 func (s *simulation) checkBus() {
 	type news struct {
-		ops.Scope
+		domain.Ref
 		detailType string
 	}
 	heard := map[news]int{}
 	for id, deliveries := range s.bus {
 		for i, delivery := range deliveries {
-			sc := ops.Scope{Org: delivery.OrganizationID, Room: delivery.RoomID}
+			ref := domain.Ref{Org: delivery.OrganizationID, Room: delivery.RoomID}
 			if delivery.Type == api.BusRoomCreated || delivery.Type == api.BusRoomDeleted {
 				if i == 0 {
-					heard[news{sc, delivery.Type}]++
+					heard[news{ref, delivery.Type}]++
 				}
 				continue
 			}
@@ -254,18 +254,18 @@ func (s *simulation) checkBus() {
 			err := json.Unmarshal(delivery.JSON, &detail)
 			eventID, _, forAgent := strings.Cut(id, ".")
 			e := s.journal.entries[eventID]
-			if err != nil || e == nil || e.commit.life.Scope != sc || e.Index != detail.Index || !forAgent && delivery.Type != detailType(e) {
-				s.failf("%s %s for %v tells of nothing that was stored there", delivery.Type, id, sc)
+			if err != nil || e == nil || e.commit.life.Ref != ref || e.Index != detail.Index || !forAgent && delivery.Type != detailType(e) {
+				s.failf("%s %s for %v tells of nothing that was stored there", delivery.Type, id, ref)
 			}
 		}
 	}
-	for sc, lives := range s.journal.lives {
-		created, deleted, erased := heard[news{sc, api.BusRoomCreated}], heard[news{sc, api.BusRoomDeleted}], len(lives)
-		if s.journal.current(sc) != nil {
+	for ref, lives := range s.journal.lives {
+		created, deleted, erased := heard[news{ref, api.BusRoomCreated}], heard[news{ref, api.BusRoomDeleted}], len(lives)
+		if s.journal.current(ref) != nil {
 			erased--
 		}
 		if deleted != erased || created > len(lives) || created < len(lives)-erased {
-			s.failf("%v was created %d times and erased %d, but the bus heard of %d and %d", sc, len(lives), erased, created, deleted)
+			s.failf("%v was created %d times and erased %d, but the bus heard of %d and %d", ref, len(lives), erased, created, deleted)
 		}
 	}
 }

@@ -12,13 +12,13 @@ func bindingRoutes() []Route {
 			Method: http.MethodPost, Path: "/v1/rooms/{room_id}/channels",
 			ID: "attach", Summary: "Attach a participant, a group or an agent to a room",
 		}, func(c *Call, attachment api.Attachment) (api.Binding, error) {
-			return c.svc.Attach(c.Context(), c.room(), attachment)
+			return c.rooms.Attach(c.Context(), c.caller, c.roomID(), attachment)
 		}),
 		NewRoute(Route{
 			Method: http.MethodGet, Path: "/v1/rooms/{room_id}/channels", Query: pageParams,
 			ID: "listBindings", Summary: "List who is attached to a room",
 		}, func(c *Call, _ None) (api.BindingPage, error) {
-			return c.svc.Bindings(c.Context(), c.room(), c.Query.page())
+			return c.rooms.Bindings(c.Context(), c.caller, c.roomID(), c.Query.page())
 		}),
 		NewRoute(Route{
 			Method: http.MethodDelete, Path: "/v1/rooms/{room_id}/channels/{channel_id}", Status: http.StatusNoContent,
@@ -29,7 +29,7 @@ func bindingRoutes() []Route {
 			if id := c.Query.text("participant_id"); id != "" {
 				participant = &id
 			}
-			return None{}, c.svc.Detach(c.Context(), c.room(), c.channelID(), participant)
+			return None{}, c.rooms.Detach(c.Context(), c.caller, c.roomID(), c.channelID(), participant)
 		}),
 	}
 }

@@ -12,25 +12,25 @@ func channelRoutes() []Route {
 			Method: http.MethodPut, Path: "/v1/channels/{channel_id}",
 			ID: "putChannel", Summary: "Register a channel, or replace its settings",
 		}, func(c *Call, spec api.ChannelSpec) (api.Channel, error) {
-			return c.svc.PutChannel(c.Context(), c.Org, c.channelID(), spec)
+			return c.rooms.PutChannel(c.Context(), c.caller, c.channelID(), spec)
 		}),
 		NewRoute(Route{
 			Method: http.MethodGet, Path: "/v1/channels/{channel_id}",
 			ID: "getChannel", Summary: "Read a channel",
 		}, func(c *Call, _ None) (api.Channel, error) {
-			return c.svc.Channel(c.Context(), c.Org, c.channelID())
+			return c.rooms.Channel(c.Context(), c.caller, c.channelID())
 		}),
 		NewRoute(Route{
 			Method: http.MethodDelete, Path: "/v1/channels/{channel_id}", Status: http.StatusNoContent,
 			ID: "deleteChannel", Summary: "Remove a channel",
 		}, func(c *Call, _ None) (None, error) {
-			return None{}, c.svc.DeleteChannel(c.Context(), c.Org, c.channelID())
+			return None{}, c.rooms.DeleteChannel(c.Context(), c.caller, c.channelID())
 		}),
 		NewRoute(Route{
 			Method: http.MethodGet, Path: "/v1/channels", Query: pageParams,
 			ID: "listChannels", Summary: "List the tenant's channels",
 		}, func(c *Call, _ None) (api.ChannelPage, error) {
-			return c.svc.Channels(c.Context(), c.Org, c.Query.page())
+			return c.rooms.Channels(c.Context(), c.caller, c.Query.page())
 		}),
 	}
 }

@@ -20,7 +20,7 @@ func eventRoutes() []Route {
 				{Name: "limit", Kind: Limit, Doc: "The most events to return."},
 			},
 		}, func(c *Call, _ None) (api.EventPage, error) {
-			return c.svc.Events(c.Context(), c.room(), api.EventQuery{
+			return c.rooms.Events(c.Context(), c.caller, c.roomID(), api.EventQuery{
 				TopLevelOnly:  c.Query.flag("top_level_only"),
 				ParentEventID: c.Query.text("parent_event_id"),
 				AfterIndex:    c.Query.Number("after_index"),
@@ -33,19 +33,19 @@ func eventRoutes() []Route {
 			Method: http.MethodGet, Path: "/v1/rooms/{room_id}/events/{event_id}",
 			ID: "getEvent", Summary: "Read an event",
 		}, func(c *Call, _ None) (api.Event, error) {
-			return c.svc.Event(c.Context(), c.room(), c.eventID())
+			return c.rooms.Event(c.Context(), c.caller, c.roomID(), c.eventID())
 		}),
 		NewRoute(Route{
 			Method: http.MethodPatch, Path: "/v1/rooms/{room_id}/events/{event_id}",
 			ID: "editEvent", Summary: "Replace a message's content",
 		}, func(c *Call, edit api.Edit) (api.Event, error) {
-			return c.svc.Edit(c.Context(), c.room(), c.eventID(), edit)
+			return c.rooms.Edit(c.Context(), c.caller, c.roomID(), c.eventID(), edit)
 		}),
 		NewRoute(Route{
 			Method: http.MethodDelete, Path: "/v1/rooms/{room_id}/events/{event_id}",
 			ID: "deleteEvent", Summary: "Erase a message, leaving its tombstone",
 		}, func(c *Call, _ None) (api.Event, error) {
-			return c.svc.Delete(c.Context(), c.room(), c.eventID())
+			return c.rooms.Delete(c.Context(), c.caller, c.roomID(), c.eventID())
 		}),
 	}
 }

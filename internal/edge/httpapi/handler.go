@@ -10,9 +10,10 @@ import (
 	"strings"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
 	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/edge/request"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/rooms"
 )
 
 // Options hold what differs between deployments.
@@ -23,18 +24,18 @@ type Options struct {
 }
 
 type handler struct {
-	svc  *ops.Service
-	opts Options
-	mux  *http.ServeMux
+	rooms *rooms.Service
+	opts  Options
+	mux   *http.ServeMux
 }
 
 // Handler serves the routes. Every failure is answered with a problem, an
 // unknown path or method included.
-func Handler(svc *ops.Service, routes []Route, opts Options) http.Handler {
+func Handler(svc *rooms.Service, routes []Route, opts Options) http.Handler {
 	opts.Log = cmp.Or(opts.Log, slog.Default())
-	h := &handler{svc: svc, opts: opts, mux: http.NewServeMux()}
+	h := &handler{rooms: svc, opts: opts, mux: http.NewServeMux()}
 
-	// The mux matches paths only, since its own 405 is plain text.
+	// Let the mux match only paths. Its own 405 is plain text, and ours must be a problem.
 	paths := map[string]map[string]*Route{}
 	for _, route := range routes {
 		if paths[route.Path] == nil {
@@ -61,7 +62,7 @@ func Handler(svc *ops.Service, routes []Route, opts Options) http.Handler {
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	// The mux would redirect /v1/rooms//events, made from an empty id, to the room named "events".
+	// An empty id gives a path like /v1/rooms//events, which the mux would redirect to the room named "events".
 	if p := r.URL.EscapedPath(); !strings.HasPrefix(p, "/") || path.Clean(p) != p {
 		WriteError(w, api.Errorf(api.NotFound, "nothing is served at %s; look for an empty id, or a slash too many", request.Quote(p)))
 		return
@@ -81,6 +82,7 @@ func (c *Call) run(w http.ResponseWriter, route *Route) (err error) {
 		if c.Org, err = c.organization(); err != nil {
 			return err
 		}
+		c.caller = access.Backend(c.Org)
 	}
 	if c.Query, err = parseQuery(c.request.URL.RawQuery, route.Query); err != nil {
 		return err
@@ -100,8 +102,8 @@ func (c *Call) run(w http.ResponseWriter, route *Route) (err error) {
 	return writeJSON(w, c.status, jsonType, result)
 }
 
-// organization takes an empty header for a caller's bug, such as an unset
-// variable, and never for the default tenant.
+// organization returns the request's tenant. An empty header is an error and not the
+// default tenant, because it usually comes from an unset variable.
 func (c *Call) organization() (string, error) {
 	switch values := c.request.Header[api.OrganizationHeader]; {
 	case len(values) > 1:

@@ -17,13 +17,13 @@ type Param struct {
 	Kind      Kind
 	MaxWords  int      // of a List
 	Enum      []string // for the OpenAPI document; the operation checks it
-	Required  bool     // likewise
+	Required  bool     // for the OpenAPI document; the operation checks it
 }
 
 // Kind says how a parameter is read.
 type Kind int
 
-// The kinds. All but Address are trimmed, and all but Address and Flag are absent when empty.
+// The kinds. Values are trimmed, except for an Address. An empty Address or Flag is an error, and any other empty value is ignored.
 const (
 	Word    Kind = iota
 	List         // words between commas
@@ -65,7 +65,7 @@ func (q Query) page() api.PageQuery {
 	return page
 }
 
-// parseQuery does not use url.ParseQuery, which forgets how a value was escaped.
+// parseQuery cannot use url.ParseQuery, because meansPlus needs to see how a value was escaped.
 func parseQuery(raw string, params []Param) (Query, error) {
 	if raw == "" {
 		return nil, nil
@@ -108,10 +108,9 @@ func unknownParam(name string, params []Param) error {
 	return api.Errorf(api.InvalidRequest, "unknown query parameter %s; %s", request.Quote(name), request.Suggest(name, accepted))
 }
 
-// meansPlus matches the two spellings in which an unescaped + is a plus and not
-// a form encoder's space: at the head of a phone number, and within an e-mail
-// address whose bare @ shows that no encoder has seen it. A space sent as %20
-// is never taken for a plus.
+// In a query, + normally means a space. meansPlus matches the two cases where the caller
+// clearly meant a plus: at the start of a phone number, and in an e-mail address
+// whose unescaped @ shows that it was never encoded.
 var meansPlus = regexp.MustCompile(`(?i)^((tel|whatsapp)(:|%3A))?\+([-.()+]|%2[089])*\d([-.()+\d]|%2[089]){4,}$|^[\w.-]+\+[\w.+-]*@[\w.-]+$`)
 
 func restorePlus(raw, decoded string) string {
@@ -123,7 +122,7 @@ func restorePlus(raw, decoded string) string {
 
 func (p Param) parse(value string) (argument, error) {
 	if p.Kind == Address {
-		// Taken as absent, an unset variable would widen the call to people whom it was not meant for.
+		// Ignoring it would apply the call to everyone, or to the group, when a caller's variable is unset.
 		if value == "" {
 			return argument{}, api.Errorf(api.InvalidRequest, "%s is empty; give it a value, or leave it out", p.Name)
 		}

@@ -16,16 +16,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/edge/request"
 )
 
-// Encoding is how answers are written. A stray byte in an error's detail is
-// replaced, where by default it would fail the whole answer. Callers' own JSON
-// was checked for repeated names when it came in, and a second check would take
-// over 100 bytes for each of its names.
-var Encoding = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), json.Deterministic(true))
+// Encoding holds the options for responses. Invalid UTF-8 in an error's detail is replaced, so that it cannot fail the response.
+var Encoding = json.JoinOptions(jsontext.AllowInvalidUTF8(true), domain.SkipDuplicateCheck, json.Deterministic(true))
 
-// Header values that every response shares, and so never allocates.
+// Responses share these header values, to save their allocation.
 var (
 	jsonType    = []string{"application/json"}
 	problemType = []string{"application/problem+json"}
@@ -35,7 +33,7 @@ var (
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-// writeJSON writes nothing if it fails.
+// writeJSON writes a response. If encoding fails, it writes nothing.
 func writeJSON(w http.ResponseWriter, status int, contentType []string, value any) error {
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(buffer)
@@ -51,7 +49,7 @@ func writeJSON(w http.ResponseWriter, status int, contentType []string, value an
 	header["X-Content-Type-Options"] = noSniff
 	header["Cache-Control"] = noStore
 	w.WriteHeader(status)
-	_, _ = w.Write(buffer.Bytes()) // a caller who has left cannot be told
+	_, _ = w.Write(buffer.Bytes()) // it fails only if the caller has hung up
 	return nil
 }
 
@@ -61,7 +59,7 @@ func WriteError(w http.ResponseWriter, problem *api.Error) {
 	case http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	case http.StatusTooManyRequests:
-		w.Header().Set("Retry-After", "60") // the only rate that is limited is counted by the hour
+		w.Header().Set("Retry-After", "60") // the limit on answers frees up minute by minute
 	}
 	_ = writeJSON(w, problem.Status, problemType, problem) // strings and a number always encode
 }
@@ -73,8 +71,7 @@ func RefuseMethod(w http.ResponseWriter, r *http.Request, allowed ...string) {
 	WriteError(w, api.Errorf(api.MethodNotAllowed, "this path takes %s, not %s", list, request.Quote(r.Method)))
 }
 
-// Problem returns what a caller may be told of an operation's error. The cause
-// of an internal one goes to the log instead.
+// Problem returns the error to show to a caller. An internal error is logged, and shown only as a 500.
 func Problem(ctx context.Context, log *slog.Logger, operation string, err error) *api.Error {
 	if problem, ok := errors.AsType[*api.Error](err); ok {
 		return problem

@@ -12,7 +12,7 @@ func roomRoutes() []Route {
 			Method: http.MethodPost, Path: "/v1/rooms", Status: http.StatusCreated,
 			ID: "createRoom", Summary: "Create a room",
 		}, func(c *Call, room api.NewRoom) (api.Room, error) {
-			return c.svc.CreateRoom(c.Context(), c.Org, room)
+			return c.rooms.CreateRoom(c.Context(), c.caller, room)
 		}),
 		NewRoute(Route{
 			Method: http.MethodGet, Path: "/v1/rooms",
@@ -23,7 +23,7 @@ func roomRoutes() []Route {
 				{Name: "participant_id", Kind: Address, Doc: "Only rooms that this participant is attached to. Needs channel_id."},
 			}, pageParams...),
 		}, func(c *Call, _ None) (api.RoomPage, error) {
-			return c.svc.Rooms(c.Context(), c.Org, api.RoomQuery{
+			return c.rooms.Rooms(c.Context(), c.caller, api.RoomQuery{
 				PageQuery:     c.Query.page(),
 				Status:        api.Status(c.Query.text("status")),
 				ChannelID:     c.Query.text("channel_id"),
@@ -34,38 +34,38 @@ func roomRoutes() []Route {
 			Method: http.MethodGet, Path: "/v1/rooms/{room_id}",
 			ID: "getRoom", Summary: "Read a room",
 		}, func(c *Call, _ None) (api.Room, error) {
-			return c.svc.Room(c.Context(), c.room())
+			return c.rooms.Room(c.Context(), c.caller, c.roomID())
 		}),
 		NewRoute(Route{
 			Method: http.MethodPatch, Path: "/v1/rooms/{room_id}",
 			ID: "patchRoom", Summary: "Merge keys into a room's metadata",
 		}, func(c *Call, patch api.RoomPatch) (api.Room, error) {
-			return c.svc.PatchRoom(c.Context(), c.room(), patch)
+			return c.rooms.PatchRoom(c.Context(), c.caller, c.roomID(), patch)
 		}),
 		NewRoute(Route{
 			Method: http.MethodDelete, Path: "/v1/rooms/{room_id}", Status: http.StatusAccepted,
 			ID: "deleteRoom", Summary: "Hide a room at once, and have the sweep erase it",
 			Query: []Param{{Name: "force", Kind: Flag, Doc: "Delete the room even if it is open."}},
 		}, func(c *Call, _ None) (None, error) {
-			return None{}, c.svc.DeleteRoom(c.Context(), c.room(), c.Query.flag("force"))
+			return None{}, c.rooms.DeleteRoom(c.Context(), c.caller, c.roomID(), c.Query.flag("force"))
 		}),
 		NewRoute(Route{
 			Method: http.MethodPost, Path: "/v1/rooms/{room_id}/resume",
 			ID: "resumeRoom", Summary: "Make a paused room active",
 		}, func(c *Call, resume api.Resume) (api.Room, error) {
-			return c.svc.Resume(c.Context(), c.room(), resume)
+			return c.rooms.Resume(c.Context(), c.caller, c.roomID(), resume)
 		}),
 		NewRoute(Route{
 			Method: http.MethodPost, Path: "/v1/rooms/{room_id}/close",
 			ID: "closeRoom", Summary: "Close a room for good",
 		}, func(c *Call, _ None) (api.Room, error) {
-			return c.svc.Close(c.Context(), c.room())
+			return c.rooms.Close(c.Context(), c.caller, c.roomID())
 		}),
 		NewRoute(Route{
 			Method: http.MethodPost, Path: "/v1/rooms/{room_id}/archive",
 			ID: "archiveRoom", Summary: "Archive a room, closing it first if it is open",
 		}, func(c *Call, _ None) (api.Room, error) {
-			return c.svc.Archive(c.Context(), c.room())
+			return c.rooms.Archive(c.Context(), c.caller, c.roomID())
 		}),
 	}
 }

@@ -1,7 +1,5 @@
 // Package httpapi maps HTTP onto the operations. Each route calls one method of
-// [ops.Service], which holds every rule; what is decided here is only how a
-// request is spelt. The route table also describes itself, and the OpenAPI
-// document is made from it.
+// [rooms.Service], and holds no rule of its own. The OpenAPI document is generated from the routes.
 package httpapi
 
 import (
@@ -11,15 +9,15 @@ import (
 	"slices"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
 	"github.com/threadroom/threadroom/internal/edge/request"
-	"github.com/threadroom/threadroom/internal/ops"
 )
 
 // Route is one method on one path.
 type Route struct {
 	Method, Path string
 	ID, Summary  string  // for the OpenAPI document
-	Status       int     // of success; 0 is 200
+	Status       int     // the status on success; 0 means 200
 	Query        []Param // any other parameter is refused
 	Keyed        bool    // reads the Idempotency-Key header
 	AllTenants   bool    // reads no X-Organization-Id header
@@ -51,8 +49,8 @@ func NewRoute[In, Out any](route Route, serve func(*Call, In) (Out, error)) Rout
 	return route
 }
 
-// NeedsBody reports whether an empty body is refused. Taken for {}, one that a
-// failed command left empty would turn a room's timers off.
+// NeedsBody reports whether an empty body is refused. If it counted as {}, a PUT whose
+// body was left empty by a failed script would turn a room's timers off.
 func (r Route) NeedsBody() bool { return r.Method == http.MethodPut || r.Method == http.MethodPatch }
 
 func typeOf[T any]() reflect.Type {
@@ -68,6 +66,7 @@ type Call struct {
 	Org   string
 	Query Query
 
+	caller  access.Caller // the backend, acting for Org
 	request *http.Request
 	status  int
 }
@@ -75,7 +74,7 @@ type Call struct {
 // Context returns the request's context.
 func (c *Call) Context() context.Context { return c.request.Context() }
 
-func (c *Call) room() ops.Scope { return ops.Scope{Org: c.Org, Room: c.request.PathValue("room_id")} }
+func (c *Call) roomID() string { return c.request.PathValue("room_id") }
 
 func (c *Call) channelID() string { return c.request.PathValue("channel_id") }
 

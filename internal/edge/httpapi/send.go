@@ -18,7 +18,7 @@ func sendRoutes() []Route {
 			if err := c.mergeKey(&in.Message); err != nil {
 				return api.Sent{}, err
 			}
-			return c.sent(c.svc.Inbound(c.Context(), c.Org, in))
+			return c.sent(c.rooms.Inbound(c.Context(), c.caller, in))
 		}),
 		NewRoute(Route{
 			Method: http.MethodPost, Path: "/v1/rooms/{room_id}/events", Status: http.StatusCreated, Keyed: true,
@@ -27,7 +27,7 @@ func sendRoutes() []Route {
 			if err := c.mergeKey(&out.Message); err != nil {
 				return api.Sent{}, err
 			}
-			return c.sent(c.svc.Send(c.Context(), c.room(), out))
+			return c.sent(c.rooms.Send(c.Context(), c.caller, c.roomID(), out))
 		}),
 		NewRoute(Route{
 			Method: http.MethodPost, Path: "/v1/rooms/{room_id}/events/batch", Status: http.StatusCreated, Keyed: true,
@@ -36,7 +36,7 @@ func sendRoutes() []Route {
 			if err := c.deriveKeys(batch.Events); err != nil {
 				return api.BatchSent{}, err
 			}
-			return c.svc.SendBatch(c.Context(), c.room(), batch)
+			return c.rooms.SendBatch(c.Context(), c.caller, c.roomID(), batch)
 		}),
 	}
 }
@@ -79,8 +79,8 @@ func (c *Call) mergeKey(message *api.Message) error {
 	return nil
 }
 
-// deriveKeys gives each event that has no key one made from the header and its
-// place. The hash keeps it within the limit, and apart from callers' own keys.
+// deriveKeys gives each event without an idempotency key one made from the header and its position.
+// Hashing the header keeps the key within the size limit, and distinct from callers' own keys.
 func (c *Call) deriveKeys(events []api.Outbound) error {
 	key, err := c.headerKey()
 	if key == "" {

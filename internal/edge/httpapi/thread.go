@@ -12,14 +12,14 @@ func threadRoutes() []Route {
 			Method: http.MethodGet, Path: "/v1/rooms/{room_id}/threads", Query: pageParams,
 			ID: "listThreads", Summary: "List a room's threads by latest reply",
 		}, func(c *Call, _ None) (api.ThreadPage, error) {
-			return c.svc.Threads(c.Context(), c.room(), c.Query.page())
+			return c.rooms.Threads(c.Context(), c.caller, c.roomID(), c.Query.page())
 		}),
 		NewRoute(Route{
 			Method: http.MethodGet, Path: "/v1/rooms/{room_id}/thread-summaries",
 			ID: "getSummaries", Summary: "Count the replies of up to 100 roots",
 			Query: []Param{{Name: "root_ids", Kind: List, MaxWords: api.MaxSummaryRoots, Required: true, Doc: "The roots' event ids, between commas."}},
 		}, func(c *Call, _ None) (api.Summaries, error) {
-			return c.svc.Summaries(c.Context(), c.room(), c.Query.list("root_ids"))
+			return c.rooms.Summaries(c.Context(), c.caller, c.roomID(), c.Query.list("root_ids"))
 		}),
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/threadroom/threadroom/internal/edge/request"
 )
 
-// maxRefBytes keeps a ref from crowding the answer out of its reply.
+// maxRefBytes limits the ref, which the reply repeats, so that the result still fits.
 const maxRefBytes = 1024
 
 // header holds what every frame has.
@@ -21,8 +21,7 @@ type header struct {
 	Ref    jsontext.Value `json:"ref"`
 }
 
-// sendFrame is narrower than api.Message: a browser chooses neither who it is
-// nor the fields that a backend may trust.
+// sendFrame has fewer fields than api.Message. A browser must not set its own sender, or fields such as metadata that a backend trusts.
 type sendFrame struct {
 	header
 	Content        *api.Content `json:"content"`
@@ -47,8 +46,7 @@ type editFrame struct {
 	api.Edit
 }
 
-// readHeader salvages the action and the ref from as much of a frame as can be
-// read, so that a client can tell which of its frames was refused.
+// readHeader reads the action and the ref, even from a malformed frame, so that an error can name the frame that it is for.
 func readHeader(frame []byte) (header, error) {
 	var h header
 	action, ref := findHeader(request.Normalize(frame))
@@ -59,14 +57,13 @@ func readHeader(frame []byte) (header, error) {
 		h.Ref = ref
 	}
 	if json.Unmarshal(action, &h.Action) != nil {
-		h.Action = string(action) // for the refusal to quote
+		h.Action = string(action) // not a string: keep it for the error message
 	}
 	h.Action = strings.ToLower(strings.TrimSpace(h.Action))
 	return h, nil
 }
 
-// findHeader allocates nothing for a member, however many the frame has. It
-// stops at broken syntax, which the strict decoder reports.
+// findHeader scans the frame's members without allocating for them. It stops at a syntax error, which the decoder reports later.
 func findHeader(frame []byte) (action, ref jsontext.Value) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(frame), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if open, _ := decoder.ReadToken(); open.Kind() != '{' {

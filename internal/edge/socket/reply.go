@@ -7,8 +7,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/edge/httpapi"
+	"github.com/threadroom/threadroom/internal/view"
 )
 
 func result[Body any](ref jsontext.Value, status int, body *Body) ([]byte, error) {
@@ -27,8 +27,7 @@ func pong(ref jsontext.Value, frame api.PongFrame) ([]byte, error) {
 	}{frame, ref}, httpapi.Encoding)
 }
 
-// fitEvent returns a result, having cut event, which lies within body, by as
-// much as the result is too long.
+// fitEvent encodes a result. If that is too large for a frame, it shortens event, which must point into body.
 func fitEvent[Body any](ref jsontext.Value, status int, body *Body, event *api.Event) ([]byte, error) {
 	reply, err := result(ref, status, body)
 	if err != nil || len(reply) <= api.MaxFrameBytes {
@@ -38,12 +37,12 @@ func fitEvent[Body any](ref jsontext.Value, status int, body *Body, event *api.E
 	if err != nil {
 		return nil, err
 	}
-	*event = domain.Fit(*event, api.MaxFrameBytes-(len(reply)-len(whole)))
+	*event = view.Fit(*event, api.MaxFrameBytes-(len(reply)-len(whole)))
 	return result(ref, status, body)
 }
 
-// fitPage ends a page before the first event that does not fit. If that is its
-// very first, the event is cut instead, so that a pager always moves on.
+// fitPage encodes as many of a page's events as fit a frame. If even the first does
+// not fit, it is shortened, so that a client that pages always makes progress.
 func fitPage(ref jsontext.Value, page api.EventPage) ([]byte, error) {
 	empty, err := result(ref, http.StatusOK, &api.EventPage{})
 	if err != nil || len(page.Events) == 0 {

@@ -1,5 +1,5 @@
-// Package socket answers the frames that a WebSocket client sends. It knows no
-// transport, so that API Gateway and the local server answer alike.
+// Package socket answers the frames that a WebSocket client sends. It does not depend
+// on a transport, so API Gateway and the local server give the same answers.
 package socket
 
 import (
@@ -10,14 +10,23 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
 	"github.com/threadroom/threadroom/internal/edge/httpapi"
 	"github.com/threadroom/threadroom/internal/edge/request"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/live"
+	"github.com/threadroom/threadroom/internal/rooms"
 )
 
+// Handler answers frames.
+type Handler struct {
+	Rooms       *rooms.Service
+	Connections live.Connections
+	Log         *slog.Logger
+}
+
 // Handle returns the reply to a frame. There is always one, and it fits api.MaxFrameBytes.
-func Handle(ctx context.Context, svc *ops.Service, log *slog.Logger, connectionID string, frame []byte) (reply []byte) {
-	c := call{svc: svc, connectionID: connectionID, frame: frame}
+func (h Handler) Handle(ctx context.Context, connectionID string, frame []byte) (reply []byte) {
+	c := call{Handler: h, connectionID: connectionID, frame: frame}
 	err := httpapi.Recover(func() (err error) {
 		if c.header, err = readHeader(frame); err == nil {
 			reply, err = c.answer(ctx)
@@ -25,59 +34,65 @@ func Handle(ctx context.Context, svc *ops.Service, log *slog.Logger, connectionI
 		return err
 	})
 	if err != nil {
-		problem := httpapi.Problem(ctx, log, "socket", err)
-		reply, _ = result(c.Ref, problem.Status, problem) // a checked ref and a problem always encode
+		problem := httpapi.Problem(ctx, h.Log, "socket", err)
+		reply, _ = result(c.Ref, problem.Status, problem) // a valid ref and a problem always encode
 	}
 	return reply
 }
 
+// call is one frame that is being answered.
 type call struct {
+	Handler
 	header
-	svc          *ops.Service
 	connectionID string
 	frame        []byte
+	caller       access.Caller
+	roomID       string
 }
 
 func (c *call) answer(ctx context.Context) ([]byte, error) {
-	if len(c.frame) > api.MaxClientFrameBytes { // API Gateway passes on a larger one that came in fragments
+	if len(c.frame) > api.MaxClientFrameBytes { // API Gateway lets a larger message through if it came in fragments
 		return nil, api.Errorf(api.TooLarge, "a socket's message is at most %d KiB: send large content as a URL", api.MaxClientFrameBytes>>10)
 	}
 	switch c.Action {
 	case "send":
-		return act(ctx, c, c.send)
+		return c.run(ctx, c.send)
 	case "history":
-		return act(ctx, c, c.history)
+		return c.run(ctx, c.history)
 	case "get":
-		return act(ctx, c, c.get)
-	case "edit":
-		return act(ctx, c, c.edit)
+		return c.run(ctx, func(ctx context.Context, f targetFrame) ([]byte, error) {
+			return c.onEvent(ctx, f.EventID, c.Rooms.Event)
+		})
 	case "delete":
-		return act(ctx, c, c.delete)
+		return c.run(ctx, func(ctx context.Context, f targetFrame) ([]byte, error) {
+			return c.onEvent(ctx, f.EventID, c.Rooms.Delete)
+		})
+	case "edit":
+		return c.run(ctx, c.edit)
 	case "ping":
-		return act(ctx, c, c.ping)
+		return c.run(ctx, c.ping)
 	}
-	// Broken syntax, if that is why no action was found, is the fault to report.
+	// If the action is missing because the JSON is broken, report the syntax error.
 	if err := request.Decode(c.frame, new(jsontext.Value)); err != nil {
 		return nil, err
 	}
 	return nil, api.Errorf(api.InvalidRequest, "action must be send, history, get, edit, delete or ping, not %s", request.Quote(c.Action))
 }
 
-// act decodes the frame, and runs an action as the connection's participant.
-func act[Frame any](ctx context.Context, c *call, action func(context.Context, ops.Scope, Frame) ([]byte, error)) ([]byte, error) {
+// run decodes the frame, and runs an action as the connection's participant.
+func (c *call) run[Frame any](ctx context.Context, action func(context.Context, Frame) ([]byte, error)) (_ []byte, err error) {
 	var frame Frame
 	if err := request.Decode(c.frame, &frame); err != nil {
 		return nil, err
 	}
-	scope, err := c.svc.Resolve(ctx, c.connectionID)
-	if err != nil {
+	if c.caller, c.roomID, err = c.Connections.Authenticate(ctx, c.connectionID); err != nil {
 		return nil, err
 	}
-	return action(ctx, scope, frame)
+	return action(ctx, frame)
 }
 
-func (c *call) send(ctx context.Context, scope ops.Scope, frame sendFrame) ([]byte, error) {
-	sent, err := c.svc.Say(ctx, scope, api.Message{
+func (c *call) send(ctx context.Context, frame sendFrame) ([]byte, error) {
+	sent, err := c.Rooms.Say(ctx, c.caller, c.roomID, api.Message{
 		Content:        frame.Content,
 		ParentEventID:  frame.ParentEventID,
 		AlsoSendToRoom: frame.AlsoSendToRoom,
@@ -90,48 +105,36 @@ func (c *call) send(ctx context.Context, scope ops.Scope, frame sendFrame) ([]by
 	return fitEvent(c.Ref, httpapi.SentStatus(sent), &sent, &sent.Event)
 }
 
-func (c *call) history(ctx context.Context, scope ops.Scope, frame historyFrame) ([]byte, error) {
-	page, err := c.svc.Events(ctx, scope, frame.EventQuery)
+func (c *call) history(ctx context.Context, frame historyFrame) ([]byte, error) {
+	page, err := c.Rooms.Events(ctx, c.caller, c.roomID, frame.EventQuery)
 	if err != nil {
 		return nil, err
 	}
 	return fitPage(c.Ref, page)
 }
 
-func (c *call) get(ctx context.Context, scope ops.Scope, frame targetFrame) ([]byte, error) {
-	if frame.EventID == "" {
-		return nil, noTarget()
-	}
-	return c.event(c.svc.Event(ctx, scope, frame.EventID))
+func (c *call) edit(ctx context.Context, frame editFrame) ([]byte, error) {
+	return c.onEvent(ctx, frame.EventID, func(ctx context.Context, caller access.Caller, roomID, eventID string) (api.Event, error) {
+		return c.Rooms.Edit(ctx, caller, roomID, eventID, frame.Edit)
+	})
 }
 
-func (c *call) edit(ctx context.Context, scope ops.Scope, frame editFrame) ([]byte, error) {
-	if frame.EventID == "" {
-		return nil, noTarget()
+// onEvent runs an operation on the event that a frame names, and replies with that event.
+func (c *call) onEvent(ctx context.Context, eventID string, operation func(context.Context, access.Caller, string, string) (api.Event, error)) ([]byte, error) {
+	if eventID == "" {
+		return nil, api.Errorf(api.InvalidRequest, "event_id is required")
 	}
-	return c.event(c.svc.Edit(ctx, scope, frame.EventID, frame.Edit))
-}
-
-func (c *call) delete(ctx context.Context, scope ops.Scope, frame targetFrame) ([]byte, error) {
-	if frame.EventID == "" {
-		return nil, noTarget()
-	}
-	return c.event(c.svc.Delete(ctx, scope, frame.EventID))
-}
-
-func (c *call) ping(ctx context.Context, scope ops.Scope, _ header) ([]byte, error) {
-	frame, err := c.svc.Ping(ctx, scope)
-	if err != nil {
-		return nil, err
-	}
-	return pong(c.Ref, frame)
-}
-
-func (c *call) event(event api.Event, err error) ([]byte, error) {
+	event, err := operation(ctx, c.caller, c.roomID, eventID)
 	if err != nil {
 		return nil, err
 	}
 	return fitEvent(c.Ref, http.StatusOK, &event, &event)
 }
 
-func noTarget() error { return api.Errorf(api.InvalidRequest, "event_id is required") }
+func (c *call) ping(ctx context.Context, _ header) ([]byte, error) {
+	frame, err := c.Rooms.Ping(ctx, c.caller, c.roomID)
+	if err != nil {
+		return nil, err
+	}
+	return pong(c.Ref, frame)
+}

@@ -13,27 +13,29 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
+	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/edge/socket"
-	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 // room is a room in which ann and bob each have a connection of that name.
 type room struct {
-	svc   *ops.Service
-	scope ops.Scope
+	svc   *system.System
+	scope domain.Ref
 }
 
 func open(tb testing.TB) room {
 	tb.Helper()
 	ctx := tb.Context()
-	r := room{ops.New(ops.Config{Table: tabletest.Embedded(tb)}), ops.Scope{Org: "acme", Room: "r"}}
-	_, err := r.svc.PutChannel(ctx, "acme", "web", api.ChannelSpec{Type: "websocket"})
+	r := room{system.New(system.Config{Table: tabletest.Embedded(tb)}), domain.Ref{Org: "acme", Room: "r"}}
+	_, err := r.svc.PutChannel(ctx, access.Backend("acme"), "web", api.ChannelSpec{Type: "websocket"})
 	require.NoError(tb, err)
-	_, err = r.svc.CreateRoom(ctx, "acme", api.NewRoom{RoomID: new("r")})
+	_, err = r.svc.CreateRoom(ctx, access.Backend("acme"), api.NewRoom{RoomID: new("r")})
 	require.NoError(tb, err)
 	for _, name := range []string{"ann", "bob"} {
-		ticket, err := r.svc.IssueTicket(ctx, r.scope, api.TicketRequest{ChannelID: "web", ParticipantID: name}, "ws://127.0.0.1/live")
+		ticket, err := r.svc.IssueTicket(ctx, access.Backend(r.scope.Org), r.scope.Room, api.TicketRequest{ChannelID: "web", ParticipantID: name}, "ws://127.0.0.1/live")
 		require.NoError(tb, err)
 		address, err := url.Parse(ticket.URL)
 		require.NoError(tb, err)
@@ -51,7 +53,7 @@ type result[Body any] struct {
 
 func (r room) handle(t *testing.T, connection, frame string) []byte {
 	t.Helper()
-	reply := socket.Handle(t.Context(), r.svc, slog.Default(), connection, []byte(frame))
+	reply := socket.Handler{Rooms: r.svc.Service, Connections: r.svc.Connections, Log: slog.Default()}.Handle(t.Context(), connection, []byte(frame))
 	require.LessOrEqual(t, len(reply), api.MaxFrameBytes)
 	require.True(t, utf8.Valid(reply) && json.Valid(reply), "%q", reply)
 	return reply
@@ -163,7 +165,7 @@ func TestEveryReplyFitsAndAPagerMissesNothing(t *testing.T) {
 	sizes := []int{50_000, 50_000, 50_000, 200_000, 10, api.MaxFrameBytes - 1000, 200_000}
 	ref := `"` + strings.Repeat("r", 1000) + `"`
 	for _, size := range sizes {
-		sent, err := r.svc.Send(t.Context(), r.scope, api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text(strings.Repeat("é\n", size/4))}})
+		sent, err := r.svc.Send(t.Context(), access.Backend(r.scope.Org), r.scope.Room, api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text(strings.Repeat("é\n", size/4))}})
 		require.NoError(t, err)
 		require.Equal(t, size > 100_000, call[api.Event](t, r, "bob", `{"action":"get","ref":`+ref+`,"event_id":"`+sent.Event.ID+`"}`, 200).Body.Truncated)
 	}

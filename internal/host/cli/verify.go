@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/threadroom/threadroom/internal/host/local"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/dynamo"
 	"github.com/threadroom/threadroom/internal/table/embedded"
@@ -89,8 +89,7 @@ func (cmd *verifyCmd) verify(ctx context.Context, a *app, tbl scannable) error {
 			a.note("%s: %d of %d", stage, done, total)
 		}
 	}
-	svc := ops.New(ops.Config{Table: tbl, Log: slog.New(slog.DiscardHandler)})
-	report, err := svc.Verify(ctx, tbl, ops.VerifyOptions{Repair: cmd.Repair, Progress: progress})
+	report, err := store.New(tbl, store.Options{Log: slog.New(slog.DiscardHandler)}).Verify(ctx, tbl, store.VerifyOptions{Repair: cmd.Repair, Progress: progress})
 	if err != nil {
 		return opaque(err)
 	}

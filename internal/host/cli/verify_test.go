@@ -7,9 +7,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/access"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/embedded"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 func TestVerifyFindsAndRepairsALostIndexEntry(t *testing.T) {
@@ -23,7 +24,7 @@ func TestVerifyFindsAndRepairsALostIndexEntry(t *testing.T) {
 
 	file, err := embedded.Open(dir, embedded.Options{NoSync: true})
 	require.NoError(t, err)
-	_, err = ops.New(ops.Config{Table: file}).CreateRoom(t.Context(), "acme", api.NewRoom{})
+	_, err = system.New(system.Config{Table: file}).CreateRoom(t.Context(), access.Backend("acme"), api.NewRoom{})
 	require.NoError(t, err)
 	var head table.Item
 	require.NoError(t, file.Scan(t.Context(), func(item table.Item) error { head = item; return nil }))

@@ -12,30 +12,32 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/edge/apigateway"
+	"github.com/threadroom/threadroom/internal/edge/eventbridge"
 	"github.com/threadroom/threadroom/internal/live"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/relay"
+	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/dynamo"
 )
 
-// Env is what a function is built from. It gathers the faults of the variables
-// that are read through it, so that Err can name them all at once.
+// Env is a function's environment. It collects the errors of the variables that are read through it, so that Err can report them all.
 type Env struct {
 	Get   func(name string) string // a variable, or ""
 	AWS   aws.Config
-	Table table.Table
+	Table table.Table // tests replace it before they build a handler
 	Log   *slog.Logger
 
 	out      io.Writer
 	samLocal bool
-	faults   []error
+	errs     []error
 }
 
 // NewEnv reads what all functions share. Logs and metrics go to out.
 //
-// Lambda always passes its region and credentials as variables. So the SDK's
-// search for them is not linked in, nor the four service clients that it needs.
+// Lambda always passes the region and credentials as variables. Reading them here
+// avoids linking the SDK's config package, and the four service clients that it imports.
 func NewEnv(get func(string) string, out io.Writer) *Env {
 	e := &Env{Get: get, Log: newLogger(out), out: out}
 	e.samLocal = e.flag("AWS_SAM_LOCAL")
@@ -59,20 +61,20 @@ func NewEnv(get func(string) string, out io.Writer) *Env {
 	if endpoint := get("ENDPOINT_URL"); endpoint != "" {
 		e.AWS.BaseEndpoint = &endpoint
 	} else if e.samLocal {
-		e.faults = append(e.faults, errors.New(
+		e.errs = append(e.errs, errors.New(
 			"under sam local, ENDPOINT_URL must name DynamoDB Local: run `make sam-local`, or pass --env-vars samlocal/env.json"))
 	}
 	e.Table = dynamo.New(e.AWS, e.require("TABLE_NAME"))
 	return e
 }
 
-// Err returns the faults of all variables read so far.
-func (e *Env) Err() error { return errors.Join(e.faults...) }
+// Err returns the errors of all variables read so far.
+func (e *Env) Err() error { return errors.Join(e.errs...) }
 
 func (e *Env) require(name string) string {
 	value := e.Get(name)
 	if value == "" {
-		e.faults = append(e.faults, fmt.Errorf("%s is not set", name))
+		e.errs = append(e.errs, fmt.Errorf("%s is not set", name))
 	}
 	return value
 }
@@ -82,22 +84,40 @@ func (e *Env) flag(name string) bool {
 	value := e.Get(name)
 	on, err := strconv.ParseBool(value)
 	if err != nil && value != "" {
-		e.faults = append(e.faults, fmt.Errorf("%s is %q: set it to true or false", name, value))
+		e.errs = append(e.errs, fmt.Errorf("%s is %q: set it to true or false", name, value))
 	}
 	return on
 }
 
-// Service returns the operations, on the Env's table and log.
-func (e *Env) Service(cfg ops.Config) *ops.Service {
-	cfg.Table, cfg.Log = e.Table, e.Log
-	return ops.New(cfg)
-}
+// Store returns a store on the function's table.
+func (e *Env) Store() *store.Store { return store.New(e.Table, store.Options{Log: e.Log}) }
 
-// Sockets returns the way to the WebSocket API's connections.
-func (e *Env) Sockets() live.Sockets {
+// Broadcaster returns a sender of frames to the WebSocket API's connections.
+func (e *Env) Broadcaster(s *store.Store) *live.Broadcaster {
 	sockets, err := apigateway.NewSockets(e.AWS, e.Get("SOCKET_URL"))
 	if err != nil {
-		e.faults = append(e.faults, fmt.Errorf("SOCKET_URL: %w", err))
+		e.errs = append(e.errs, fmt.Errorf("SOCKET_URL: %w", err))
 	}
-	return sockets
+	return live.NewBroadcaster(s, sockets, e.Log)
+}
+
+func (e *Env) relay(s *store.Store) relay.Relay {
+	return relay.Relay{Store: s, MuteMessages: !e.flag("PUBLISH_MESSAGES")}
+}
+
+func (e *Env) bus() bus.Publisher {
+	if e.samLocal {
+		return logBus{e.Log}
+	}
+	return eventbridge.New(e.AWS, e.require("BUS_NAME"))
+}
+
+// logBus replaces EventBridge under sam local, which does not emulate it.
+type logBus struct{ log *slog.Logger }
+
+func (b logBus) Publish(ctx context.Context, entries []bus.Entry) []error {
+	for _, e := range entries {
+		b.log.InfoContext(ctx, "bus event", "type", e.Type, "id", e.ID, "organization", e.OrganizationID, "room", e.RoomID)
+	}
+	return make([]error, len(entries))
 }

@@ -14,8 +14,7 @@ import (
 	"github.com/aws/aws-lambda-go/lambdacontext"
 )
 
-// margin is the part of an invocation that is kept back, so that a handler
-// which runs out of time can still say what it did and what it did not.
+// margin is reserved at the end of an invocation, so that a handler that runs out of time can still return its result.
 const margin = 2 * time.Second
 
 // oneCPUMegabytes is the memory size that buys a function one whole CPU.
@@ -24,7 +23,7 @@ const oneCPUMegabytes = 1769
 // Start runs a function in the Lambda runtime. It does not return.
 func Start(build func(*Env) awslambda.Handler) {
 	if lambdacontext.MemoryLimitInMB <= oneCPUMegabytes {
-		// Lambda shows two cores even so, and waking the second only spends the share sooner.
+		// Lambda still reports two cores, but using the second only uses up the CPU share sooner.
 		runtime.GOMAXPROCS(1)
 	}
 	env := NewEnv(os.Getenv, os.Stdout)
@@ -34,8 +33,8 @@ func Start(build func(*Env) awslambda.Handler) {
 		os.Exit(1)
 	}
 	if env.AWS.BaseEndpoint == nil {
-		// Lambda gives a whole CPU during start-up, and a fraction of one after.
-		// A failure here shows again on the first call.
+		// Load the certificates now, because Lambda gives a whole CPU only during start-up.
+		// If this fails, the first call reports it.
 		_, _ = x509.SystemCertPool()
 	}
 	awslambda.Start(handler)

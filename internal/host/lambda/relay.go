@@ -8,18 +8,17 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 	awslambda "github.com/aws/aws-lambda-go/lambda"
 
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/bus"
+	"github.com/threadroom/threadroom/internal/relay"
+	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
 // Relay carries the table's stream to the bus and to sockets.
 func Relay(env *Env) awslambda.Handler {
-	r := &relay{log: env.Log, svc: env.Service(ops.Config{
-		Bus:          env.bus(),
-		Sockets:      env.Sockets(),
-		MuteMessages: !env.flag("PUBLISH_MESSAGES"),
-	})}
-	return Handler(env, r.handle)
+	s := env.Store()
+	h := relayHandler{relay: env.relay(s), bus: env.bus(), sockets: env.Broadcaster(s), log: env.Log}
+	return Handler(env, h.handle)
 }
 
 // streamRecord is the part of a keys-only record that the relay reads. The
@@ -37,20 +36,22 @@ func (r streamRecord) change() (change table.Change, relayed bool) {
 		Key:     table.Key{PK: r.DynamoDB.Keys.PK.S, SK: r.DynamoDB.Keys.SK.S},
 		Removed: r.EventName == "REMOVE",
 	}
-	return change, (r.EventName == "INSERT" || change.Removed) && ops.Relayed(change)
+	return change, (r.EventName == "INSERT" || change.Removed) && store.Relayed(change)
 }
 
-// deferTime is the part of an invocation that is kept for storing what failed.
+// deferTime is reserved at the end of an invocation for deferring the failed changes.
 const deferTime = 5 * time.Second
 
-type relay struct {
-	svc *ops.Service
-	log *slog.Logger
+type relayHandler struct {
+	relay   relay.Relay
+	bus     bus.Publisher
+	sockets relay.Sockets
+	log     *slog.Logger
 }
 
-// handle leaves what fails to the sweep. Only if the table cannot take that
-// either does it fail records, which Lambda sends again with all that follow them.
-func (r *relay) handle(ctx context.Context, batch struct{ Records []streamRecord }) (events.DynamoDBEventResponse, error) {
+// handle defers the changes that fail to the sweep. It reports them to Lambda only if that
+// fails too, because Lambda then resends every record from the first failed one on.
+func (r relayHandler) handle(ctx context.Context, batch struct{ Records []streamRecord }) (events.DynamoDBEventResponse, error) {
 	var (
 		sequences []string
 		changes   []table.Change
@@ -69,13 +70,13 @@ func (r *relay) handle(ctx context.Context, batch struct{ Records []streamRecord
 
 	var failed []table.Change
 	failures := []events.DynamoDBBatchItemFailure{}
-	for i, err := range r.svc.Relay(relaying, changes) {
+	for i, err := range r.relay.ToBusAndSockets(relaying, r.bus, r.sockets, changes) {
 		if err != nil {
 			r.log.WarnContext(ctx, "a stream record was not relayed", "sequence_number", sequences[i], "error", err)
 			failed, failures = append(failed, changes[i]), append(failures, events.DynamoDBBatchItemFailure{ItemIdentifier: sequences[i]})
 		}
 	}
-	if err := r.svc.Defer(ctx, failed); err != nil {
+	if err := r.relay.Defer(ctx, failed); err != nil {
 		r.log.ErrorContext(ctx, "stream records could not be left to the sweep", "error", err)
 	} else {
 		failures = failures[:0]

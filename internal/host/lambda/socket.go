@@ -12,28 +12,30 @@ import (
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/edge/apigateway"
 	"github.com/threadroom/threadroom/internal/edge/socket"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/live"
+	"github.com/threadroom/threadroom/internal/rooms"
 )
 
 // Socket serves the WebSocket API's three routes.
 func Socket(env *Env) awslambda.Handler {
 	// A message can resume a paused room, whose hook then needs the bus.
-	svc := env.Service(ops.Config{Bus: env.bus()})
+	s := env.Store()
+	frames := socket.Handler{Rooms: rooms.New(s, env.bus(), env.Log), Connections: live.Connections{Store: s}, Log: env.Log}
 	return Handler(env, func(ctx context.Context, event events.APIGatewayWebsocketProxyRequest) (events.APIGatewayProxyResponse, error) {
 		ctx = withAPIRequest(ctx, event.RequestContext.RequestID)
 		connection := event.RequestContext.ConnectionID
 		switch route := event.RequestContext.RouteKey; route {
 		case "$connect":
-			return handshake(svc.Connect(ctx, event.QueryStringParameters["ticket"], connection))
+			return handshake(frames.Connections.Connect(ctx, event.QueryStringParameters["ticket"], connection))
 		case "$disconnect":
-			return handshake(svc.Disconnect(ctx, connection))
+			return handshake(frames.Connections.Disconnect(ctx, connection))
 		case "$default":
 			frame, err := apigateway.Body(event.Body, event.IsBase64Encoded)
 			if err != nil {
 				return events.APIGatewayProxyResponse{}, fmt.Errorf("the frame is not base64: %w", err)
 			}
 			// The route has a route response, so API Gateway sends this body to the client.
-			reply := socket.Handle(ctx, svc, env.Log, connection, frame)
+			reply := frames.Handle(ctx, connection, frame)
 			return events.APIGatewayProxyResponse{StatusCode: http.StatusOK, Body: string(reply)}, nil
 		default:
 			return events.APIGatewayProxyResponse{}, fmt.Errorf("the route %q is not served", route)

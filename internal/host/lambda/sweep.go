@@ -9,26 +9,27 @@ import (
 	"github.com/aws/aws-lambda-go/lambdacontext"
 
 	"github.com/threadroom/threadroom/internal/host/lambda/metrics"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/sweep"
 )
 
 const (
 	// A tick can come anywhere in its minute, so two can be 120 s apart.
 	sweepLookahead = 125 * time.Second
-	// It outlasts any request: one that is still publishing its hook, or resending a write to a deleted room.
+	// The grace is longer than any request, which could still be publishing its hook or resending a write to a deleted room.
 	sweepGrace = 25 * time.Second
 )
 
 // Sweep does what is due: timers, bus events that are left over, overdue agents, and erasures.
-// It needs nothing of the schedule's event.
+// It ignores the schedule's event.
 func Sweep(env *Env) awslambda.Handler {
-	svc := env.Service(ops.Config{Bus: env.bus(), MuteMessages: !env.flag("PUBLISH_MESSAGES")})
-	opts := ops.SweepOptions{Grace: sweepGrace}
+	s := env.Store()
+	sweeper := sweep.Sweeper{Store: s, Bus: env.bus(), Relay: env.relay(s), Log: env.Log}
+	opts := sweep.Options{Grace: sweepGrace}
 	if env.flag("PUNCTUAL_TIMERS") {
 		opts.Lookahead = sweepLookahead
 	}
 	return Handler(env, func(ctx context.Context, _ struct{}) (struct{}, error) {
-		report, err := svc.Sweep(ctx, opts)
+		report, err := sweeper.Sweep(ctx, opts)
 		return struct{}{}, errors.Join(err, metrics.Write(env.out, time.Now(), lambdacontext.FunctionName,
 			metrics.Metric{Name: "Transitions", Unit: "Count", Value: float64(report.Transitions)},
 			metrics.Metric{Name: "HooksPublished", Unit: "Count", Value: float64(report.Hooks)},

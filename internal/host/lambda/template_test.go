@@ -20,7 +20,7 @@ import (
 	"github.com/threadroom/threadroom/internal/edge/httpapi"
 	"github.com/threadroom/threadroom/internal/host/lambda"
 	ft "github.com/threadroom/threadroom/internal/host/lambda/lambdatest"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/dynamo"
 )
@@ -78,7 +78,7 @@ func TestTheTemplatesVariablesAreThoseThatEachFunctionReads(t *testing.T) {
 }
 
 func TestTheTemplatesStreamFilterIsTheRelays(t *testing.T) {
-	require.Equal(t, map[string][]string{"INSERT": ops.StreamFilter.Inserted, "REMOVE": ops.StreamFilter.Removed}, ft.Load(t, nil).StreamFilter())
+	require.Equal(t, map[string][]string{"INSERT": store.StreamFilter.Inserted, "REMOVE": store.StreamFilter.Removed}, ft.Load(t, nil).StreamFilter())
 }
 
 func TestRespondIsStartedByRequestsAndOutlastsAnAnswer(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/edge/httpapi"
-	"github.com/threadroom/threadroom/internal/edge/socket"
 )
 
 // live redeems a ticket, and serves its socket until that closes.
@@ -38,16 +37,16 @@ func (s *Server) live(w http.ResponseWriter, r *http.Request) {
 	defer s.sockets.unregister(id)
 
 	ctx := context.WithoutCancel(r.Context())
-	if err := s.svc.Connect(ctx, r.URL.Query().Get("ticket"), id); err != nil {
+	if err := s.frames.Connections.Connect(ctx, r.URL.Query().Get("ticket"), id); err != nil {
 		httpapi.WriteError(w, httpapi.Problem(ctx, s.cfg.Log, "connect", err))
 		return
 	}
 	// The ticket is the credential, so a page of any origin may present it.
 	if ws, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true}); err == nil {
 		ws.SetReadLimit(api.MaxClientFrameBytes)
-		conn.serve(ws, func(frame []byte) []byte { return socket.Handle(ctx, s.svc, s.cfg.Log, id, frame) })
+		conn.serve(ws, func(frame []byte) []byte { return s.frames.Handle(ctx, id, frame) })
 	}
-	if err := s.svc.Disconnect(ctx, id); err != nil {
+	if err := s.frames.Connections.Disconnect(ctx, id); err != nil {
 		s.log.WarnContext(ctx, "a closed socket stays on record until its room's next event", "error", err)
 	}
 }

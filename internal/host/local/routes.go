@@ -31,7 +31,7 @@ func isConsole(r *http.Request) bool {
 func (s *Server) handler() http.Handler {
 	pages := console.Handler()
 	document := sync.OnceValue(openapi.Document)
-	routes := httpapi.Handler(s.svc, append(httpapi.All(), s.routes()...), httpapi.Options{
+	routes := httpapi.Handler(s.rooms, append(httpapi.All(), s.routes()...), httpapi.Options{
 		RequireOrganization: s.cfg.RequireOrganization,
 		SocketURL:           func(r *http.Request) string { return "ws://" + r.Host + livePath },
 		Log:                 s.cfg.Log,

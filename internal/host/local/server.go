@@ -13,8 +13,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/threadroom/threadroom/internal/agent"
+	"github.com/threadroom/threadroom/internal/edge/socket"
 	"github.com/threadroom/threadroom/internal/host/local/delivery"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/live"
+	"github.com/threadroom/threadroom/internal/relay"
+	"github.com/threadroom/threadroom/internal/rooms"
+	"github.com/threadroom/threadroom/internal/store"
+	"github.com/threadroom/threadroom/internal/sweep"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/embedded"
 )
@@ -33,7 +39,10 @@ type Server struct {
 	engine  table.Table
 	release func() error // closes the engine
 	clock   *manualClock // nil in real time
-	svc     *ops.Service
+
+	rooms   *rooms.Service
+	frames  socket.Handler
+	sweeper sweep.Sweeper
 
 	recent   recent
 	sockets  *sockets
@@ -111,16 +120,31 @@ func (s *Server) wire(ctx context.Context) (err error) {
 	} else {
 		s.delivery.RemoveSingly()
 	}
-	config := ops.Config{Table: s.delivery.Watch(s.engine), Bus: localBus{s}, Sockets: s.sockets, Models: s.cfg.Models, Now: s.now, Log: s.log}
-	if s.cfg.Wrap != nil {
-		config.Table = s.cfg.Wrap(config.Table)
-	}
-	if config.Models == nil {
-		config.Models = environmentModels()
-	}
-	s.svc = ops.New(config)
-	s.delivery.Start(s.svc)
+	s.startOperations()
 	return nil
+}
+
+// startOperations builds what the six Lambda functions hold on AWS, all on one store.
+func (s *Server) startOperations() {
+	t, models := s.delivery.Watch(s.engine), s.cfg.Models
+	if s.cfg.Wrap != nil {
+		t = s.cfg.Wrap(t)
+	}
+	if models == nil {
+		models = environmentModels()
+	}
+	st, events := store.New(t, store.Options{Now: s.now, Log: s.log}), localBus{s}
+	changes, broadcaster := relay.Relay{Store: st}, live.NewBroadcaster(st, s.sockets, s.log)
+	s.rooms = rooms.New(st, events, s.log)
+	s.frames = socket.Handler{Rooms: s.rooms, Connections: live.Connections{Store: st}, Log: s.cfg.Log}
+	s.sweeper = sweep.Sweeper{Store: st, Bus: events, Relay: changes, Log: s.log}
+	s.delivery.Start(delivery.Workers{
+		Relay: func(ctx context.Context, batch []table.Change) []error {
+			return changes.ToBusAndSockets(ctx, events, broadcaster, batch)
+		},
+		RelayTo: changes.ToBus,
+		Respond: agent.Responder{Store: st, Rooms: s.rooms, Sockets: broadcaster, Models: models, Log: s.log}.Respond,
+	})
 }
 
 func (s *Server) now() time.Time {

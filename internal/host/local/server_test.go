@@ -260,8 +260,8 @@ func TestAHangingHookHoldsUpNeitherSocketsNorAgents(t *testing.T) {
 // hooked calls after once each commit has been applied, and fails reads while blind.
 type hooked struct {
 	table.Table
-	after func()
-	blind atomic.Bool
+	after                func()
+	blind, blindAtCommit atomic.Bool
 }
 
 func (h *hooked) wrap(engine table.Table) table.Table {
@@ -277,24 +277,24 @@ func (h *hooked) Get(ctx context.Context, keys []table.Key) (map[table.Key]table
 }
 
 func (h *hooked) Commit(ctx context.Context, token string, writes []table.Write) error {
+	// Go blind before the commit, because the relay starts on it before this call returns.
+	h.blind.Store(h.blindAtCommit.Load())
 	err := h.Table.Commit(ctx, token, writes)
 	h.after()
 	return err
 }
 
 func TestWhatTheRelayCannotReadIsTriedAgain(t *testing.T) {
-	var armed atomic.Bool
-	h := new(hooked)
-	h.after = func() { h.blind.Store(armed.Load()) }
+	h := &hooked{after: func() {}}
 	k := withRoom(t, testkit.Options{Wrap: h.wrap})
 	ann := k.Join("r", "web", "ann")
 	k.Bus()
-	armed.Store(true)
+	h.blindAtCommit.Store(true)
 	say(k, "hello")
 	require.Empty(t, k.Bus(api.BusMessageCreated))
 	require.JSONEq(t, `{"replayed":1}`, k.Do("POST", "/local/replay", "").Is(200).Body)
 
-	armed.Store(false)
+	h.blindAtCommit.Store(false)
 	h.blind.Store(false)
 	require.Equal(t, "hello", ann.Next().Event.Content.Text())
 	require.Len(t, k.Bus(api.BusMessageCreated), 1)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/internal/edge/httpapi"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/sweep"
 )
 
 const (
@@ -33,7 +33,7 @@ func every(ctx context.Context, interval time.Duration, job func(context.Context
 }
 
 func (s *Server) scheduledSweep(ctx context.Context) {
-	if _, err := s.svc.Sweep(ctx, ops.SweepOptions{Grace: sweepGrace, Budget: sweepInterval}); err != nil && ctx.Err() == nil {
+	if _, err := s.sweeper.Sweep(ctx, sweep.Options{Grace: sweepGrace, Budget: sweepInterval}); err != nil && ctx.Err() == nil {
 		s.log.WarnContext(ctx, "the sweep left work for later", "error", err)
 	}
 }
@@ -61,7 +61,7 @@ type sweepReport struct {
 func (s *Server) sweepNow(c *httpapi.Call, _ httpapi.None) (sweepReport, error) {
 	ctx := c.Context()
 	before, beforeErr := s.delivery.PendingHooks(ctx, catchUpTime, false)
-	report, sweepErr := s.svc.Sweep(ctx, ops.SweepOptions{})
+	report, sweepErr := s.sweeper.Sweep(ctx, sweep.Options{})
 	after, afterErr := s.delivery.PendingHooks(ctx, catchUpTime, true)
 
 	catchingUp, cancel := context.WithTimeout(ctx, catchUpTime)

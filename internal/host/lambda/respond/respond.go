@@ -11,8 +11,9 @@ import (
 	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/agent/bedrock"
 	"github.com/threadroom/threadroom/internal/agent/openai"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/host/lambda"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/rooms"
 )
 
 // request is the part of EventBridge's envelope that the handler reads.
@@ -29,11 +30,13 @@ func Handler(env *lambda.Env) awslambda.Handler {
 	if baseURL != "" || parameter != "" {
 		models[api.ProviderOpenAI] = openai.New(baseURL, newKey(env.AWS, parameter).get)
 	}
-	svc := env.Service(ops.Config{Sockets: env.Sockets(), Models: models})
+	// An answer never changes a room's status, so it has no hook to publish.
+	s := env.Store()
+	responder := agent.Responder{Store: s, Rooms: rooms.New(s, bus.Unreachable{}, env.Log), Sockets: env.Broadcaster(s), Models: models, Log: env.Log}
 	return lambda.Handler(env, func(ctx context.Context, event request) (struct{}, error) {
 		if event.DetailType != api.BusAgentRequested {
 			return struct{}{}, errors.New("the event's detail-type is not " + api.BusAgentRequested)
 		}
-		return struct{}{}, svc.Respond(ctx, event.Detail)
+		return struct{}{}, responder.Respond(ctx, agent.RequestOf(event.Detail))
 	})
 }

@@ -18,15 +18,18 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// Operations is the part of [ops.Service] that jobs call.
-type Operations interface {
-	Relay(ctx context.Context, changes []table.Change) []error
-	RelayTo(ctx context.Context, bus bus.Publisher, changes []table.Change, late bool) []error
-	Respond(ctx context.Context, request api.AgentDetail) error
+// Workers are the functions that jobs call.
+type Workers struct {
+	// Relay takes changes to the sockets, and to the bus inside the process.
+	Relay func(ctx context.Context, changes []table.Change) []error
+	// RelayTo is [relay.Relay.ToBus], for one consumer.
+	RelayTo func(ctx context.Context, consumer bus.Publisher, changes []table.Change, late bool) []error
+	Respond func(ctx context.Context, request agent.Request) error
 }
 
 // Consumer is a place outside the process that gets every bus event.
@@ -37,8 +40,8 @@ type Consumer struct {
 
 // Delivery is the queues of one table.
 type Delivery struct {
-	table table.Table
-	ops   Operations
+	table   table.Table
+	workers Workers
 
 	relay  *queue   // to sockets, and to the bus inside the process
 	agents *queue   // to built-in agents
@@ -88,8 +91,8 @@ func (d *Delivery) RemoveSingly() {
 }
 
 // Start begins work.
-func (d *Delivery) Start(operations Operations) {
-	d.ops = operations
+func (d *Delivery) Start(workers Workers) {
+	d.workers = workers
 	for _, q := range d.queues() {
 		q.start()
 	}

@@ -18,11 +18,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
 	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/bus"
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/sweep"
 	"github.com/threadroom/threadroom/internal/table"
 	"github.com/threadroom/threadroom/internal/table/tabletest"
+	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
 // outside is a consumer. It takes what refuse, if set, does not.
@@ -80,7 +83,7 @@ func (hanging) Answer(ctx context.Context, _ agent.Prompt, _ func(string)) (stri
 type rig struct {
 	*Delivery
 	t           *testing.T
-	svc         *ops.Service
+	svc         *system.System
 	engine      tabletest.Engine
 	hook, other *outside
 }
@@ -100,8 +103,8 @@ func (r *rig) start() {
 	var err error
 	r.Delivery, err = Open(r.t.Context(), r.engine, log, Consumer{"hook", r.hook}, Consumer{"other", r.other})
 	require.NoError(r.t, err)
-	r.svc = ops.New(ops.Config{Table: r.Watch(r.engine), Bus: r.Delivery, Log: log, Models: map[string]agent.Model{api.ProviderOpenAI: hanging{}}})
-	r.Start(r.svc)
+	r.svc = system.New(system.Config{Table: r.Watch(r.engine), Bus: r.Delivery, Models: map[string]agent.Model{api.ProviderOpenAI: hanging{}}})
+	r.Start(Workers{r.svc.Relay, r.svc.RelayTo, r.svc.Respond})
 }
 
 func (r *rig) stop() {
@@ -110,30 +113,30 @@ func (r *rig) stop() {
 	r.Stop(ctx)
 }
 
-func (r *rig) room(org, id string) ops.Scope {
-	_, err := r.svc.PutChannel(r.t.Context(), org, "web", api.ChannelSpec{Type: "websocket"})
+func (r *rig) room(org, id string) domain.Ref {
+	_, err := r.svc.PutChannel(r.t.Context(), access.Backend(org), "web", api.ChannelSpec{Type: "websocket"})
 	require.NoError(r.t, err)
-	_, err = r.svc.CreateRoom(r.t.Context(), org, api.NewRoom{RoomID: &id})
+	_, err = r.svc.CreateRoom(r.t.Context(), access.Backend(org), api.NewRoom{RoomID: &id})
 	require.NoError(r.t, err)
-	return ops.Scope{Org: org, Room: id}
+	return domain.Ref{Org: org, Room: id}
 }
 
-func (r *rig) agent(sc ops.Scope, provider string) {
-	_, err := r.svc.PutChannel(r.t.Context(), sc.Org, "bot", api.ChannelSpec{Type: "ai", Agent: &api.Agent{Provider: provider, MaxAnswersPerHour: new(api.Whole(1000))}})
+func (r *rig) agent(ref domain.Ref, provider string) {
+	_, err := r.svc.PutChannel(r.t.Context(), access.Backend(ref.Org), "bot", api.ChannelSpec{Type: "ai", Agent: &api.Agent{Provider: provider, MaxAnswersPerHour: new(api.Whole(1000))}})
 	require.NoError(r.t, err)
-	_, err = r.svc.Attach(r.t.Context(), sc, api.Attachment{ChannelID: "bot"})
+	_, err = r.svc.Attach(r.t.Context(), access.Backend(ref.Org), ref.Room, api.Attachment{ChannelID: "bot"})
 	require.NoError(r.t, err)
 }
 
-func (r *rig) say(sc ops.Scope, text string) api.Event {
-	sent, err := r.svc.Send(r.t.Context(), sc, api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text(text)}})
+func (r *rig) say(ref domain.Ref, text string) api.Event {
+	sent, err := r.svc.Send(r.t.Context(), access.Backend(ref.Org), ref.Room, api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text(text)}})
 	require.NoError(r.t, err)
 	return sent.Event
 }
 
-func (r *rig) sayMany(sc ops.Scope, prefix string, n int) (texts []string) {
+func (r *rig) sayMany(ref domain.Ref, prefix string, n int) (texts []string) {
 	for i := range n {
-		texts = append(texts, r.say(sc, fmt.Sprint(prefix, i)).Content.Text())
+		texts = append(texts, r.say(ref, fmt.Sprint(prefix, i)).Content.Text())
 	}
 	return texts
 }
@@ -182,13 +185,13 @@ func TestAnHoursOutageAndARestartLoseNothingAndDeliverNothingDeleted(t *testing.
 		r.say(kept, "hello")
 		regretted := r.say(kept, "regretted")
 		r.say(erased, "gone with its room")
-		_, err := r.svc.Close(r.t.Context(), kept)
+		_, err := r.svc.Close(r.t.Context(), access.Backend(kept.Org), kept.Room)
 		require.NoError(r.t, err)
 		pass(30 * time.Minute)
 
-		_, err = r.svc.Delete(r.t.Context(), kept, regretted.ID)
-		require.NoError(r.t, errors.Join(err, r.svc.DeleteRoom(r.t.Context(), erased, true)))
-		_, err = r.svc.Sweep(r.t.Context(), ops.SweepOptions{})
+		_, err = r.svc.Delete(r.t.Context(), access.Backend(kept.Org), kept.Room, regretted.ID)
+		require.NoError(r.t, errors.Join(err, r.svc.DeleteRoom(r.t.Context(), access.Backend(erased.Org), erased.Room, true)))
+		_, err = r.svc.Sweep(r.t.Context(), sweep.Options{})
 		require.NoError(r.t, err)
 		r.stop()
 		r.start()
@@ -209,9 +212,9 @@ func TestAnHoursOutageAndARestartLoseNothingAndDeliverNothingDeleted(t *testing.
 func TestADeletedRoomsMessagesGoOutOnlyOnAPromptFirstTry(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.hook.refuses(everything)
-		sc := r.room("acme", "r")
-		r.say(sc, "goodbye")
-		require.NoError(r.t, r.svc.DeleteRoom(r.t.Context(), sc, true))
+		ref := r.room("acme", "r")
+		r.say(ref, "goodbye")
+		require.NoError(r.t, r.svc.DeleteRoom(r.t.Context(), access.Backend(ref.Org), ref.Room, true))
 		pass(100 * time.Millisecond)
 		r.hook.refuses(nil)
 		pass(time.Minute)
@@ -229,10 +232,10 @@ func TestOnlyWhatIsRefusedWhileOthersSucceedIsParked(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, func(r *rig) {
 				r.hook.refuses(func(e bus.Entry) bool { return strings.Contains(string(e.JSON), "poison") })
-				sc := r.room("acme", "r")
-				r.say(sc, "poison")
+				ref := r.room("acme", "r")
+				r.say(ref, "poison")
 				for i := range 30 {
-					r.say(sc, "sound")
+					r.say(ref, "sound")
 					pass(time.Second)
 					require.Len(r.t, r.hook.texts(api.BusMessageCreated), i+1)
 				}
@@ -251,14 +254,14 @@ func TestOnlyWhatIsRefusedWhileOthersSucceedIsParked(t *testing.T) {
 func TestManyRefusalsKeepNoSoundMessageWaiting(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.hook.refuses(func(e bus.Entry) bool { return !strings.Contains(string(e.JSON), "sound") })
-		sc := r.room("acme", "r")
-		r.sayMany(sc, "poison", 300)
+		ref := r.room("acme", "r")
+		r.sayMany(ref, "poison", 300)
 		for i := range 130 { // past two rounds of the parked ones, and a restart
 			if i == 70 {
 				r.stop()
 				r.start()
 			}
-			r.say(sc, "sound")
+			r.say(ref, "sound")
 			pass(time.Second)
 			require.Len(r.t, r.hook.texts(api.BusMessageCreated), i+1)
 			pass(19 * time.Second)
@@ -273,10 +276,10 @@ func TestManyRefusedRoomsKeepNoSoundRoomWaiting(t *testing.T) {
 		for i := range 300 {
 			r.room("acme", fmt.Sprint("refused", i))
 		}
-		sc := r.room("acme", "sound")
+		ref := r.room("acme", "sound")
 		for i := range 5 {
 			pass(5 * time.Second)
-			r.say(sc, "hello")
+			r.say(ref, "hello")
 			pass(time.Second)
 			require.Len(r.t, r.hook.texts(api.BusMessageCreated), i+1)
 		}
@@ -339,13 +342,13 @@ func TestOneRoomsBacklogDelaysNoOtherRoom(t *testing.T) {
 
 func TestAMessageThatIsDeletedBetweenItsEventsIsReadAgain(t *testing.T) {
 	withRig(t, func(r *rig) {
-		sc := r.room("acme", "r")
-		r.agent(sc, api.ProviderExternal)
+		ref := r.room("acme", "r")
+		r.agent(ref, api.ProviderExternal)
 		pass(time.Second)
 		r.hook.takes = 4 * time.Second
-		regretted := r.say(sc, "@bot secret")
+		regretted := r.say(ref, "@bot secret")
 		pass(time.Second)
-		_, err := r.svc.Delete(r.t.Context(), sc, regretted.ID)
+		_, err := r.svc.Delete(r.t.Context(), access.Backend(ref.Org), ref.Room, regretted.ID)
 		require.NoError(r.t, err)
 		pass(time.Minute)
 		require.Equal(r.t, []string{""}, r.hook.texts(api.BusMessageCreated))
@@ -354,9 +357,9 @@ func TestAMessageThatIsDeletedBetweenItsEventsIsReadAgain(t *testing.T) {
 
 func TestARequestThatIsRepeatedWhileItWaitsIsQueuedOnce(t *testing.T) {
 	withRig(t, func(r *rig) {
-		sc := r.room("acme", "r")
-		r.agent(sc, api.ProviderOpenAI)
-		r.say(sc, "@bot")
+		ref := r.room("acme", "r")
+		r.agent(ref, api.ProviderOpenAI)
+		r.say(ref, "@bot")
 		pass(2 * time.Second)
 		at := slices.IndexFunc(r.other.taken, func(e bus.Entry) bool { return e.Type == api.BusAgentRequested })
 		require.NoError(r.t, r.Publish(r.t.Context(), r.other.taken[at:at+1])[0])
@@ -366,10 +369,10 @@ func TestARequestThatIsRepeatedWhileItWaitsIsQueuedOnce(t *testing.T) {
 
 func TestARetrySparesTheConsumerWhatItHasTaken(t *testing.T) {
 	withRig(t, func(r *rig) {
-		sc := r.room("acme", "r")
-		r.agent(sc, api.ProviderExternal)
+		ref := r.room("acme", "r")
+		r.agent(ref, api.ProviderExternal)
 		r.hook.refuses(func(e bus.Entry) bool { return e.Type == api.BusMessageCreated })
-		r.say(sc, "@bot")
+		r.say(ref, "@bot")
 		pass(time.Minute)
 		r.hook.refuses(nil)
 		pass(time.Minute)
@@ -387,7 +390,7 @@ func TestOneTenantsBacklogDelaysNoOthersEventsAndNoHook(t *testing.T) {
 		r.stop()
 		r.start()
 		urgent := r.sayMany(r.room("quiet", "r"), "urgent", 10)
-		_, err := r.svc.Close(r.t.Context(), ops.Scope{Org: "busy", Room: "r19"})
+		_, err := r.svc.Close(r.t.Context(), access.Backend("busy"), "r19")
 		require.NoError(r.t, err)
 		pass(5500 * time.Millisecond) // of the 50 s that the backlog takes
 		require.Contains(r.t, r.hook.texts(api.BusMessageCreated), urgent[0])
@@ -421,11 +424,11 @@ func TestAHangingModelLosesNoRequestAndDelaysNoOtherAgent(t *testing.T) {
 
 func TestAJobWhoseCommitLandedUnansweredIsFound(t *testing.T) {
 	withRig(t, func(r *rig) {
-		sc := r.room("acme", "r")
+		ref := r.room("acme", "r")
 		faulty := tabletest.NewFaulty(r.engine, tabletest.Faults{})
 		faulty.Script(1, tabletest.IsCommit, tabletest.LostAfter)
-		r.svc = ops.New(ops.Config{Table: r.Watch(faulty.Handler("request"))})
-		r.say(sc, "hello")
+		r.svc = system.New(system.Config{Table: r.Watch(faulty.Handler("request"))})
+		r.say(ref, "hello")
 		pass(2 * time.Second)
 		require.Equal(r.t, []string{"hello"}, r.hook.texts(api.BusMessageCreated))
 	})

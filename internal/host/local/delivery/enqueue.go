@@ -10,7 +10,6 @@ import (
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/bus"
-	"github.com/threadroom/threadroom/internal/ops"
 	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 )
@@ -46,7 +45,7 @@ func commit(ctx context.Context, t table.Table, token string, writes []table.Wri
 
 // announce tells the queues of jobs that a commit has stored, or may have. It reports whether it did.
 func announce(additions []addition, commitErr error) bool {
-	if commitErr != nil && !store.Unanswered(commitErr) {
+	if commitErr != nil && !store.OutcomeUnknown(commitErr) {
 		return false
 	}
 	for _, a := range additions {
@@ -64,7 +63,7 @@ type watched struct {
 }
 
 func (w watched) Commit(ctx context.Context, token string, writes []table.Write) error {
-	changes := slices.DeleteFunc(table.Changes(writes), func(c table.Change) bool { return !ops.Relayed(c) })
+	changes := slices.DeleteFunc(table.Changes(writes), func(c table.Change) bool { return !store.Relayed(c) })
 	if len(changes) == 0 {
 		return w.Table.Commit(ctx, token, writes)
 	}
@@ -92,7 +91,7 @@ func (d *Delivery) Enqueue(ctx context.Context, changes []table.Change) error {
 
 // jobsFor returns the jobs for one commit's changes, which all lie in one room.
 func (d *Delivery) jobsFor(key key, changes []table.Change) []addition {
-	room := ops.RoomOf(changes[0])
+	room := store.ParseChange(changes[0]).Ref
 	additions := []addition{{d.relay, &job{key: key, Changes: changes}}}
 	// A removal concerns sockets alone.
 	inserted := slices.DeleteFunc(slices.Clone(changes), func(c table.Change) bool { return c.Removed })
@@ -113,7 +112,7 @@ func (d *Delivery) Publish(ctx context.Context, entries []bus.Entry) []error {
 		j := job{Org: entry.OrganizationID, Room: entry.RoomID}
 		switch {
 		case IsHook(entry):
-			j.key, j.Hook = d.newKey(), &store.Hook{Detail: entry.Detail, Type: entry.Type, JSON: entry.JSON}
+			j.key, j.Hook = d.newKey(), new(entry.Stored())
 			for _, q := range d.hooks {
 				additions = append(additions, addition{q, &j})
 			}

@@ -4,8 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/bus"
+	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 )
@@ -13,12 +14,12 @@ import (
 // job is one piece of a queue's work: changes, a hook, or a request to an agent.
 // Its exported fields are stored.
 type job struct {
-	Org     string         `json:"org,omitempty"`
-	Room    string         `json:"room,omitempty"`
-	Changes []table.Change `json:"changes,omitempty"`
-	Hook    *store.Hook    `json:"hook,omitzero"`
-	Agent   string         `json:"agent,omitempty"`
-	Trigger string         `json:"trigger,omitempty"`
+	Org     string             `json:"org,omitempty"`
+	Room    string             `json:"room,omitempty"`
+	Changes []table.Change     `json:"changes,omitempty"`
+	Hook    *store.OutboxEntry `json:"hook,omitzero"`
+	Agent   string             `json:"agent,omitempty"`
+	Trigger string             `json:"trigger,omitempty"`
 
 	key      key
 	taken    map[string]bool // the ids of the events that the consumer has taken
@@ -37,7 +38,7 @@ func (d *Delivery) relayJobs(ctx context.Context, jobs []*job) []error {
 		}
 	}
 	results := make([]error, len(jobs))
-	for i, err := range d.ops.Relay(ctx, changes) {
+	for i, err := range d.workers.Relay(ctx, changes) {
 		if err != nil {
 			results[owners[i]] = err
 		}
@@ -51,8 +52,8 @@ func (d *Delivery) relayJobs(ctx context.Context, jobs []*job) []error {
 // respond never notes progress, so a request is never parked.
 func (d *Delivery) respond(ctx context.Context, jobs []*job) []error {
 	j := jobs[0]
-	request := api.AgentDetail{Detail: api.Detail{OrganizationID: j.Org, RoomID: j.Room}, Event: api.Event{ID: j.Trigger}, ChannelID: j.Agent}
-	err := d.ops.Respond(ctx, request)
+	request := agent.Request{Room: domain.Ref{Org: j.Org, Room: j.Room}, Trigger: domain.ParseEventID(j.Trigger), Agent: j.Agent}
+	err := d.workers.Respond(ctx, request)
 	if err == nil {
 		d.requests.Delete(j.request())
 	}
@@ -71,13 +72,13 @@ func (d *Delivery) sendTo(consumer bus.Publisher) func(context.Context, []*job) 
 		}
 		s := &sender{consumer: consumer, job: j, refused: map[string]error{}}
 		if j.Hook != nil {
-			return s.Publish(ctx, []bus.Entry{{Detail: j.Hook.Detail, Type: j.Hook.Type, JSON: j.Hook.JSON}})
+			return s.Publish(ctx, []bus.Entry{bus.FromStored(*j.Hook)})
 		}
 		var failure error
 		for _, change := range j.Changes {
 			for s.stale = true; s.stale; {
 				s.stale, s.firstSent = false, time.Time{}
-				if err := d.ops.RelayTo(ctx, s, []table.Change{change}, retry || j.key.age() > promptly)[0]; err != nil {
+				if err := d.workers.RelayTo(ctx, s, []table.Change{change}, retry || j.key.age() > promptly)[0]; err != nil {
 					failure = err
 				}
 			}

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/threadroom/threadroom/internal/ops"
+	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
@@ -196,7 +196,7 @@ func (q *queue) backOff(id lane, j *job, err error) {
 	}
 	wait := min(firstBackoff<<min(f.count, 8), maxBackoff)
 	switch {
-	case errors.Is(err, errNotStored), errors.Is(err, ops.ErrLeased): // it only has to wait
+	case errors.Is(err, errNotStored), errors.Is(err, agent.ErrLeased): // it only has to wait
 	case f.parked():
 		wait = parkedBackoff
 	default:

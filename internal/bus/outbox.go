@@ -1,0 +1,71 @@
+package bus
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/store"
+)
+
+// publishTimeout is how long a request waits for the bus. After that, its entries are left to the sweep.
+const publishTimeout = 5 * time.Second
+
+// Stage adds a bus event to the transaction, so that it is stored if and only if the change that it reports is.
+func Stage[D Detail](tx *store.Tx, detailType string, ids api.Detail, detail D) {
+	entry, err := NewEntry(detailType, ids, detail)
+	if err != nil {
+		tx.Abort(err)
+	}
+	tx.PutOutboxEntry(entry.Stored())
+}
+
+// Stored returns the entry as the table holds it.
+func (e Entry) Stored() store.OutboxEntry {
+	return store.OutboxEntry{ID: e.ID, Org: e.OrganizationID, Room: e.RoomID, Type: e.Type, JSON: e.JSON}
+}
+
+// FromStored is the inverse of [Entry.Stored].
+func FromStored(e store.OutboxEntry) Entry {
+	return Entry{Detail: api.Detail{ID: e.ID, OrganizationID: e.Org, RoomID: e.Room}, Type: e.Type, JSON: e.JSON}
+}
+
+// Outbox publishes the bus events that transactions have staged.
+type Outbox struct {
+	Store *store.Store
+	Bus   Publisher
+	Log   *slog.Logger
+}
+
+// Publish sends committed entries to the bus, and deletes those that it accepts. It returns how many it did not accept.
+func (o Outbox) Publish(ctx context.Context, stored []store.OutboxEntry) (unpublished int) {
+	if len(stored) == 0 {
+		return 0
+	}
+	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
+	defer cancel()
+	entries := make([]Entry, len(stored))
+	for i, entry := range stored {
+		entries[i] = FromStored(entry)
+	}
+	var deletes sync.WaitGroup
+	var failure error
+	for i, err := range o.Bus.Publish(ctx, entries) {
+		if err != nil {
+			failure = err
+			unpublished++
+			continue
+		}
+		deletes.Go(func() {
+			// If this fails, the sweep publishes the entry again. Consumers must expect duplicates anyway.
+			_ = o.Store.Exec(ctx, func(tx *store.Tx) error { tx.DeleteOutboxEntry(entries[i].ID); return nil })
+		})
+	}
+	deletes.Wait()
+	if failure != nil {
+		o.Log.WarnContext(ctx, "hooks are left for a later sweep", "count", unpublished, "error", failure)
+	}
+	return unpublished
+}

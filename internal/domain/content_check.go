@@ -1,0 +1,139 @@
+package domain
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/threadroom/threadroom/api"
+)
+
+// contentShapes lists the fields of each type of content that callers can send.
+var contentShapes = map[string]struct{ required, optional []string }{
+	"text":      {[]string{"body"}, []string{"language"}},
+	"rich":      {[]string{"body"}, []string{"format", "plain_text", "buttons", "cards", "quick_replies"}},
+	"media":     {[]string{"url", "mime_type"}, []string{"filename", "size_bytes", "caption"}},
+	"audio":     {[]string{"url"}, []string{"mime_type", "duration_seconds", "transcript", "thumbnail_url"}},
+	"video":     {[]string{"url"}, []string{"mime_type", "duration_seconds", "transcript", "thumbnail_url"}},
+	"location":  {[]string{"latitude", "longitude"}, []string{"label", "address"}},
+	"template":  {[]string{"template_id"}, []string{"language", "parameters", "body"}},
+	"composite": {[]string{"parts"}, nil},
+}
+
+// NewContent checks content from a request, and returns it as it is stored.
+func NewContent(in *api.Content) (*Content, error) {
+	if in == nil {
+		return nil, invalid(`content is required, such as {"body": "Hello"}`)
+	}
+	parts := 0
+	content, err := newContent("content", *in, 1, &parts)
+	return &content, err
+}
+
+// newContent checks one level of content. parts counts the parts of all levels so far.
+func newContent(path string, in api.Content, depth int, parts *int) (c Content, err error) {
+	in.Type = cmp.Or(fold(in.Type), "text")
+	in.Buttons, in.Cards, in.QuickReplies, in.Parameters = present(in.Buttons), present(in.Cards), present(in.QuickReplies), present(in.Parameters)
+	if err := checkShape(path, &in); err != nil {
+		return c, err
+	}
+	if fault := valueFault(&in); fault != "" {
+		return c, invalid("%s.%s", path, fault)
+	}
+	if in.Parts != nil && depth > api.MaxCompositeDepth {
+		return c, invalid("%s nests composite content more than %d deep: flatten its parts", path, api.MaxCompositeDepth)
+	}
+	if *parts += len(in.Parts); *parts > api.MaxCompositeParts {
+		return c, invalid("%s.parts: a message has at most %d parts in all", path, api.MaxCompositeParts)
+	}
+	c = Content{
+		Type: in.Type, Body: in.Body, Language: in.Language, Format: in.Format, PlainText: in.PlainText,
+		Buttons: []byte(in.Buttons), Cards: []byte(in.Cards), QuickReplies: []byte(in.QuickReplies),
+		TemplateID: in.TemplateID, Parameters: []byte(in.Parameters),
+		URL: in.URL, MIMEType: in.MIMEType, Filename: in.Filename, SizeBytes: (*int64)(in.SizeBytes), Caption: in.Caption,
+		DurationSeconds: in.DurationSeconds, Transcript: in.Transcript, ThumbnailURL: in.ThumbnailURL,
+		Latitude: in.Latitude, Longitude: in.Longitude, Label: in.Label, Address: in.Address,
+		Parts: slices.Grow(c.Parts, len(in.Parts)),
+	}
+	for i, part := range in.Parts {
+		checked, err := newContent(fmt.Sprintf("%s.parts[%d]", path, i), part, depth+1, parts)
+		if err != nil {
+			return c, err
+		}
+		c.Parts = append(c.Parts, checked)
+	}
+	return c, nil
+}
+
+func checkShape(path string, c *api.Content) error {
+	shape, known := contentShapes[c.Type]
+	if !known {
+		return invalid("%s.type %s cannot be sent: use one of %q", path, Quote(c.Type), slices.Sorted(maps.Keys(contentShapes)))
+	}
+	given := givenFields(c)
+	for _, name := range given {
+		if !slices.Contains(shape.required, name) && !slices.Contains(shape.optional, name) {
+			return invalid("%s.%s is no field of %s content, which has: %s",
+				path, name, c.Type, strings.Join(slices.Concat(shape.required, shape.optional), ", "))
+		}
+	}
+	for _, name := range shape.required {
+		if !slices.Contains(given, name) {
+			return invalid("%s.%s is required in %s content", path, name, c.Type)
+		}
+	}
+	return nil
+}
+
+func givenFields(c *api.Content) (names []string) {
+	for _, field := range [...]struct {
+		name  string
+		given bool
+	}{
+		{"body", c.Body != nil}, {"language", c.Language != nil}, {"format", c.Format != nil}, {"plain_text", c.PlainText != nil},
+		{"buttons", c.Buttons != nil}, {"cards", c.Cards != nil}, {"quick_replies", c.QuickReplies != nil},
+		{"template_id", c.TemplateID != nil}, {"parameters", c.Parameters != nil},
+		{"url", c.URL != nil}, {"mime_type", c.MIMEType != nil}, {"filename", c.Filename != nil}, {"size_bytes", c.SizeBytes != nil},
+		{"caption", c.Caption != nil}, {"duration_seconds", c.DurationSeconds != nil}, {"transcript", c.Transcript != nil},
+		{"thumbnail_url", c.ThumbnailURL != nil}, {"latitude", c.Latitude != nil}, {"longitude", c.Longitude != nil},
+		{"label", c.Label != nil}, {"address", c.Address != nil}, {"parts", c.Parts != nil},
+		{"code", c.Code != ""}, {"data", c.Data != nil}, {"target_event_id", c.TargetEventID != ""}, {"root_event_id", c.RootEventID.Named},
+	} {
+		if field.given {
+			names = append(names, field.name)
+		}
+	}
+	return names
+}
+
+// valueFault names the first field whose value is out of range, or returns "".
+func valueFault(c *api.Content) string {
+	switch {
+	case c.Buttons != nil && c.Buttons[0] != '[':
+		return "buttons must be a list"
+	case c.Cards != nil && c.Cards[0] != '[':
+		return "cards must be a list"
+	case c.QuickReplies != nil && c.QuickReplies[0] != '[':
+		return "quick_replies must be a list"
+	case c.Parameters != nil && c.Parameters[0] != '{' && c.Parameters[0] != '[':
+		return "parameters must be an object or a list"
+	case c.TemplateID != nil && *c.TemplateID == "":
+		return "template_id cannot be empty"
+	case c.URL != nil && *c.URL == "":
+		return "url cannot be empty"
+	case c.SizeBytes != nil && *c.SizeBytes < 0:
+		return "size_bytes cannot be negative"
+	case c.DurationSeconds != nil && *c.DurationSeconds < 0:
+		return "duration_seconds cannot be negative"
+	case c.Latitude != nil && math.Abs(*c.Latitude) > 90:
+		return "latitude must be from -90 to 90"
+	case c.Longitude != nil && math.Abs(*c.Longitude) > 180:
+		return "longitude must be from -180 to 180"
+	case c.Parts != nil && len(c.Parts) == 0:
+		return "parts needs at least one part"
+	}
+	return ""
+}

@@ -1,0 +1,42 @@
+package domain
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Two releases can share a table, during a deploy or after a rollback. Two
+// mechanisms keep the older one from damaging what the newer one wrote.
+//
+// A new field that older code can safely ignore needs nothing: older code keeps
+// it in Unknown, and writes it back.
+//
+// A new field that older code must not ignore, such as who may see a message,
+// needs a new format. Raise LatestFormat, and return it from the record's Format
+// method whenever the field is in use. Older code then refuses that item, and
+// still reads all others.
+
+// LatestFormat is the highest storage format that this release can read.
+const LatestFormat = 2
+
+// Unknown holds the JSON members of a record that this release has no field for.
+// Every struct that is read, changed and stored again has one.
+type Unknown = jsontext.Value
+
+// Format returns the lowest storage format that holds all of the room's state.
+func (h *Head) Format() int {
+	sharedHold := slices.ContainsFunc(h.Holds, func(hold Hold) bool { return hold.Later > 0 })
+	if len(h.BridgedChannels) > 0 || h.Sharing == Shared || sharedHold {
+		return 2
+	}
+	return 1
+}
+
+// Format returns the lowest storage format that holds all of the event.
+func (e *Event) Format() int {
+	if e.Automated || e.Loop || e.Edits > 1 {
+		return 2
+	}
+	return 1
+}

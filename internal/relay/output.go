@@ -1,0 +1,148 @@
+package relay
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/bus"
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/store"
+	"github.com/threadroom/threadroom/internal/view"
+)
+
+// output is what the bus and the sockets get for one change.
+type output struct {
+	// busEvents are encoded only when they are published, because a large message is repeated for each agent that it solicits.
+	busEvents []func() (bus.Entry, error)
+	frame     []byte
+	listeners []string // the connections that get frame
+}
+
+func (out *output) addBusEvent[D bus.Detail](detailType string, ids api.Detail, detail D) {
+	out.busEvents = append(out.busEvents, func() (bus.Entry, error) { return bus.NewEntry(detailType, ids, detail) })
+}
+
+type readOptions struct {
+	frames      bool // also make frames for the room's sockets
+	skipDeleted bool // give no output for a room that has been deleted
+}
+
+// roomReader is one attempt to read some changes of one room.
+type roomReader struct {
+	Relay
+	tx        *store.Tx
+	head      *domain.Head
+	listeners []string
+	bridged   func() []*domain.Binding // read at its first use
+}
+
+// outputsOf returns one output for each of a room's changes.
+func (r Relay) outputsOf(tx *store.Tx, changes []*change, opts readOptions) []output {
+	earliest := int64(domain.MaxIndex)
+	for _, c := range changes {
+		tx.Prefetch(c.Key)
+		if c.Kind == store.EventStored {
+			earliest = min(earliest, c.Slot.Index())
+		}
+	}
+	head, outputs := tx.Head(changes[0].Ref), make([]output, len(changes))
+	if head != nil && (head.Erasing || opts.skipDeleted && !head.Exists()) {
+		return outputs
+	}
+	room := roomReader{Relay: r, tx: tx, head: head, bridged: sync.OnceValue(func() []*domain.Binding { return bridgedSince(tx, head, earliest) })}
+	if head != nil && head.HasTickets && opts.frames {
+		room.listeners = tx.Listeners(head.Ref)
+	}
+	for i, c := range changes {
+		if !tx.Exists(c.Key) {
+			// Either the room has been erased, or the item's commit is only half visible. Validate tells them apart.
+			tx.Validate(c.Key)
+			continue
+		}
+		tx.RetryUnless(head != nil)
+		switch c.Kind {
+		case store.RoomCreated:
+			detail := view.RoomCreated(head, tx.Metadata(head))
+			outputs[i].addBusEvent(api.BusRoomCreated, detail.Detail, detail)
+		case store.EventStored:
+			room.eventStored(&outputs[i], tx.EventIn(c.Ref, c.Slot))
+		case store.AgentFailed:
+			room.agentFailed(&outputs[i], tx.AgentFailure(c.Key))
+		}
+	}
+	return outputs
+}
+
+// bridgedSince returns the bridged bindings that a room has, or has had since the event at an index.
+func bridgedSince(tx *store.Tx, head *domain.Head, index int64) []*domain.Binding {
+	bridged := slices.Collect(tx.BridgedBindings(head, index))
+	if head.HasBridges() {
+		// Read the head again, so that a detach during the query shows in LastDetach.
+		tx.Invalidate(store.HeadKey(head.Ref))
+		head = tx.Head(head.Ref)
+		tx.RetryUnless(head != nil && !head.Erasing)
+	}
+	if head.LastDetach.NextIndex > index {
+		bridged = append(bridged, tx.EndedBindings(head.Ref, index)...)
+	}
+	return bridged
+}
+
+func (r *roomReader) eventStored(out *output, e *domain.Event) {
+	ref, rules := r.head.Ref, e.Kind.Rules()
+	r.tx.RetryUnless(e.ID.Index() < r.head.NextIndex)
+	r.tx.LoadBodies(ref, e)
+	if len(r.listeners) > 0 {
+		out.listeners, out.frame = r.listeners, r.frameOf(e)
+	}
+	for _, agent := range e.AddressedTo {
+		if e.Solicits(agent) {
+			r.addSolicitation(out, api.BusAgentRequested, e, agent, "")
+		} else {
+			r.addSolicitation(out, api.BusAgentSkipped, e, agent, api.SkippedLoop)
+		}
+	}
+	if rules.BusType == "" || rules.BusType == api.BusMessageCreated && r.MuteMessages {
+		return
+	}
+	message := e
+	if rules.Change {
+		// The bus event carries the message itself, which must already show this change or a later one.
+		message = r.tx.Event(ref, e.Subject())
+		r.tx.RetryUnless(message != nil && (message.Deleted() || e.Kind != domain.KindDelete && message.EditedAt >= e.At))
+		r.tx.LoadBodies(ref, message)
+	}
+	var recipients []*domain.Binding
+	if !message.Deleted() || e.Kind == domain.KindDelete { // the text of a deleted message cannot be delivered
+		recipients = domain.Recipients(r.bridged(), message, e.ID.Index())
+	}
+	for _, detail := range view.Message(ref, e.ID, message, recipients) {
+		out.addBusEvent(rules.BusType, detail.Detail, detail)
+	}
+}
+
+func (r *roomReader) frameOf(e *domain.Event) []byte {
+	const envelopeBytes = 64
+	event := view.Fit(view.Event(view.Participant, r.head.Ref, e), api.MaxFrameBytes-envelopeBytes)
+	frame, err := json.Marshal(api.EventFrame{Type: "event", Event: event}, domain.SkipDuplicateCheck)
+	if err != nil {
+		r.tx.Abort(errors.New("an event cannot be encoded as JSON"))
+	}
+	return frame
+}
+
+func (r *roomReader) agentFailed(out *output, failure *domain.AgentFailure) {
+	trigger := r.tx.Event(r.head.Ref, failure.Trigger)
+	r.tx.RetryUnless(trigger != nil)
+	r.tx.LoadBodies(r.head.Ref, trigger)
+	r.addSolicitation(out, failure.BusType(), trigger, failure.Agent, failure.Reason)
+}
+
+func (r *roomReader) addSolicitation(out *output, busType string, trigger *domain.Event, agent, reason string) {
+	detail := view.Solicitation(r.head.Ref, busType, trigger, agent, reason)
+	out.addBusEvent(busType, detail.Detail, detail)
+}

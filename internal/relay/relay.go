@@ -1,0 +1,193 @@
+// Package relay carries committed changes from the table's stream to the bus and to sockets.
+//
+// A change holds only an item's key, and the relay reads the item itself. So changes
+// can repeat and come in any order, and text that has been deleted is never passed on.
+package relay
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/threadroom/threadroom/internal/bus"
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/store"
+	"github.com/threadroom/threadroom/internal/table"
+)
+
+const (
+	// readTimeout is short because a failed change is tried again, and other changes wait behind it.
+	readTimeout = 5 * time.Second
+	// roomWorkers is how many rooms are read at once.
+	roomWorkers = 32
+	// maxPublishBytes limits the memory that encoded bus events take at one time.
+	maxPublishBytes = 8 << 20
+)
+
+// Relay reads changes from a store. Each call says where they go.
+type Relay struct {
+	Store        *store.Store
+	MuteMessages bool // leave out message.created
+}
+
+// Sockets reaches a room's listeners. [live.Broadcaster] implements it.
+type Sockets interface {
+	Broadcast(ctx context.Context, connectionIDs []string, frames [][]byte)
+	Hangup(ctx context.Context, connectionID string)
+}
+
+// change is one change on its way through the relay.
+type change struct {
+	store.StreamChange
+	output
+	err error
+}
+
+// ToBusAndSockets relays changes that have just been committed. It returns one result for each.
+func (r Relay) ToBusAndSockets(ctx context.Context, publisher bus.Publisher, sockets Sockets, changes []table.Change) []error {
+	all := r.begin(ctx, changes)
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	sending.Go(func() {
+		forEachOfKind(ctx, all, store.ConnectionEnded, func(ctx context.Context, c *change) { sockets.Hangup(ctx, c.ConnectionID) })
+	})
+	r.readRooms(ctx, all, readOptions{frames: true}, func(listeners []string, frames [][]byte) {
+		sending.Go(func() { sockets.Broadcast(ctx, listeners, frames) })
+	})
+	return publish(ctx, publisher, all)
+}
+
+// ToBus publishes the bus events of changes, and returns one result for each.
+//
+// Set late for a retry or a backlog, to leave out the rooms that have been deleted since. A prompt first
+// attempt includes them, so that a goodbye is still delivered if its room is deleted right after it.
+func (r Relay) ToBus(ctx context.Context, publisher bus.Publisher, changes []table.Change, late bool) []error {
+	all := r.begin(ctx, changes)
+	r.readRooms(ctx, all, readOptions{skipDeleted: late}, func([]string, [][]byte) {})
+	return publish(ctx, publisher, all)
+}
+
+// begin parses changes. It also removes the connections of detached members, so that no frame of this batch reaches them.
+func (r Relay) begin(ctx context.Context, changes []table.Change) []*change {
+	all := make([]*change, len(changes))
+	for i, c := range changes {
+		all[i] = &change{StreamChange: store.ParseChange(c)}
+	}
+	forEachOfKind(ctx, all, store.MemberDetached, func(ctx context.Context, c *change) { c.err = r.Store.DeleteStaleConnections(ctx, c.Key) })
+	return all
+}
+
+func forEachOfKind(ctx context.Context, all []*change, kind store.ChangeKind, handle func(context.Context, *change)) {
+	var workers errgroup.Group
+	workers.SetLimit(roomWorkers)
+	for _, c := range all {
+		if c.Kind == kind {
+			workers.Go(func() error {
+				ctx, cancel := context.WithTimeout(ctx, readTimeout)
+				defer cancel()
+				handle(ctx, c)
+				return nil
+			})
+		}
+	}
+	_ = workers.Wait()
+}
+
+// readRooms fills in the output of every change, room by room. It calls broadcast as soon as a room's frames are ready.
+func (r Relay) readRooms(ctx context.Context, all []*change, opts readOptions, broadcast func(listeners []string, frames [][]byte)) {
+	var rooms []domain.Ref
+	byRoom := map[domain.Ref][]*change{}
+	for _, c := range all {
+		if c.Kind == store.RoomCreated || c.Kind == store.EventStored || c.Kind == store.AgentFailed {
+			if byRoom[c.Ref] = append(byRoom[c.Ref], c); len(byRoom[c.Ref]) == 1 {
+				rooms = append(rooms, c.Ref)
+			}
+		}
+	}
+	var workers errgroup.Group
+	workers.SetLimit(roomWorkers)
+	for _, ref := range rooms {
+		workers.Go(func() error {
+			if listeners, frames := r.readRoom(ctx, byRoom[ref], opts); len(listeners) > 0 && len(frames) > 0 {
+				broadcast(listeners, frames)
+			}
+			return nil
+		})
+	}
+	_ = workers.Wait()
+}
+
+// readRoom fills in the output of one room's changes, and returns its frames in the order of the log.
+func (r Relay) readRoom(ctx context.Context, changes []*change, opts readOptions) (listeners []string, frames [][]byte) {
+	const perRead = 25 // limits the memory that large messages take
+	slices.SortStableFunc(changes, func(a, b *change) int { return cmp.Compare(a.Slot, b.Slot) })
+	for chunk := range slices.Chunk(changes, perRead) {
+		if r.read(ctx, chunk, opts); chunk[0].err != nil && len(chunk) > 1 {
+			r.readSingly(ctx, chunk, opts)
+		}
+	}
+	for _, c := range changes {
+		if c.frame != nil {
+			listeners, frames = c.listeners, append(frames, c.frame)
+		}
+	}
+	return listeners, frames
+}
+
+// readSingly reads each change by itself, so that one damaged item does not fail the others.
+func (r Relay) readSingly(ctx context.Context, changes []*change, opts readOptions) {
+	var workers errgroup.Group
+	workers.SetLimit(8) // times roomWorkers, this stays within a function's file descriptors
+	for i := range changes {
+		workers.Go(func() error { r.read(ctx, changes[i:i+1], opts); return nil })
+	}
+	_ = workers.Wait()
+}
+
+func (r Relay) read(ctx context.Context, changes []*change, opts readOptions) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	outputs, err := r.Store.View(ctx, func(tx *store.Tx) ([]output, error) { return r.outputsOf(tx, changes, opts), nil })
+	for i, c := range changes {
+		if c.err = err; err == nil {
+			c.output = outputs[i]
+		}
+	}
+}
+
+// publish encodes and publishes the changes' bus events, and returns each change's result.
+func publish(ctx context.Context, publisher bus.Publisher, all []*change) []error {
+	var entries []bus.Entry
+	var owners []*change
+	size := 0
+	flush := func() {
+		for i, err := range publisher.Publish(ctx, entries) {
+			owners[i].err = cmp.Or(owners[i].err, err)
+		}
+		entries, owners, size = nil, nil, 0
+	}
+	for _, c := range all {
+		for _, encode := range c.busEvents {
+			entry, err := encode()
+			if c.err = cmp.Or(c.err, err); c.err != nil {
+				break
+			}
+			entries, owners = append(entries, entry), append(owners, c)
+			if size += len(entry.JSON); size >= maxPublishBytes {
+				flush()
+			}
+		}
+	}
+	if len(entries) > 0 {
+		flush()
+	}
+	results := make([]error, len(all))
+	for i, c := range all {
+		results[i] = c.err
+	}
+	return results
+}

@@ -1,0 +1,72 @@
+package rooms
+
+import (
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/store"
+	"github.com/threadroom/threadroom/internal/view"
+)
+
+func prefetchIdempotencyRecord(tx *store.Tx, org, digest string) {
+	if digest != "" {
+		tx.Prefetch(store.IdempotencyKey(org, digest))
+	}
+}
+
+// keyDigest returns the digest under which a message's idempotency key is stored, or "" if it has none.
+// A key that was first used under one of the sender's former addresses keeps that digest.
+func keyDigest(tx *store.Tx, ref domain.Ref, d *draft) string {
+	for _, former := range d.former {
+		if digest := d.KeyDigest(former.Participant, ref.Room); digest != "" && tx.IdempotencyRecord(ref.Org, digest) != nil {
+			return digest
+		}
+	}
+	return d.KeyDigest(d.event.Participant, ref.Room)
+}
+
+// rereadIdempotencyRecord is for a send to a closed room. The original request may have been stored, and the
+// room closed, between our reads of the record and of the head. A refusal commits nothing, so no condition would catch that.
+func rereadIdempotencyRecord(tx *store.Tx, org string, d *draft) {
+	if d.Key != "" && tx.IdempotencyRecord(org, d.event.KeyDigest) == nil {
+		tx.Invalidate(store.IdempotencyKey(org, d.event.KeyDigest))
+	}
+}
+
+// findRetry returns the original message, with Duplicate set, if the draft's idempotency key has been used before.
+func findRetry(tx *store.Tx, org string, d *draft) (api.Sent, error) {
+	if d.Key == "" {
+		return api.Sent{}, nil
+	}
+	record := tx.IdempotencyRecord(org, d.event.KeyDigest)
+	if record == nil {
+		return api.Sent{}, nil
+	}
+	tx.PrefetchEvent(domain.Ref{Org: org, Room: record.Room}, record.Event)
+	head := tx.HeadAt(org, record.RoomPointer)
+	if head == nil {
+		return api.Sent{}, nil
+	}
+	if record.Fingerprint != d.Fingerprint {
+		return api.Sent{}, api.Errorf(api.IdempotencyConflict,
+			"idempotency_key was first used with other content or another parent_event_id: give each message a key of its own")
+	}
+	sent := duplicate(tx, d.caller, head, record.Event)
+	if d.Parent != "" && d.Trigger == "" && !record.Event.IsReply() {
+		sent.Warnings = append(sent.Warnings, domain.ParentNotFound) // the caller may never have got the first response
+	}
+	return sent, nil
+}
+
+// duplicate returns the response for an event that was stored earlier. It waits until all of that
+// event's commit is visible. Otherwise the caller's next read could miss an event that we acknowledged.
+func duplicate(tx *store.Tx, caller access.Caller, head *domain.Head, id domain.EventID) api.Sent {
+	e := tx.Event(head.Ref, id)
+	tx.RetryUnless(e != nil && id.Index() < head.NextIndex)
+	if id.IsReply() && !e.Deleted() {
+		root := tx.Event(head.Ref, id.Parent())
+		tx.RetryUnless(root != nil && root.Thread.Last.Slot() >= id.Slot())
+	}
+	tx.LoadBodies(head.Ref, e)
+	return api.Sent{Event: view.Event(caller.Viewer(), head.Ref, e), Duplicate: true, Warnings: []api.Warning{}}
+}

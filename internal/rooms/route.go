@@ -1,0 +1,118 @@
+package rooms
+
+import (
+	"fmt"
+
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/store"
+)
+
+// route stores an inbound message that names no room. It goes to the current room of the
+// channel's group if there is one, or else to the sender's. If neither can take it, it starts a new room.
+func route(tx *store.Tx, caller access.Caller, org string, m *domain.Message) (api.Sent, error) {
+	group := domain.Member{Channel: m.Channel}
+	tx.Prefetch(store.ChannelKey(org, m.Channel), store.DirectoryKey(org), store.RouteKey(org, group))
+	for _, sender := range possibleMembers(m.Channel, &m.Sender) {
+		tx.Prefetch(store.RouteKey(org, sender))
+		prefetchIdempotencyRecord(tx, org, m.KeyDigest(sender.Participant, ""))
+	}
+	d, err := newDraft(tx, caller, domain.Ref{Org: org}, m)
+	if err != nil {
+		return api.Sent{}, err
+	}
+	if first, err := findRetry(tx, org, d); first.Duplicate || err != nil {
+		return first, err
+	}
+
+	sender := d.event.Member
+	owners := append([]domain.Member{sender}, d.former...)
+	if d.channel.AllowsGroups() {
+		owners = []domain.Member{group, sender}
+	}
+	var previous *domain.Head
+	for _, owner := range owners {
+		switch current := currentRoom(tx, org, owner, d); {
+		case current == nil:
+		case current.AcceptsRouted(d.channel):
+			if owner != group { // owner can be a former address, so give the current one the route too
+				tx.PutRoute(current, sender)
+			}
+			join(tx, current, d)
+			return appendMessage(tx, current, d), nil
+		case owner == group:
+			return startRoom(tx, org, group, current, d)
+		case current.Open(): // try the room of a former address only if this one is closed
+			return startRoom(tx, org, sender, current, d)
+		case previous == nil:
+			previous = current
+		}
+	}
+	return startRoom(tx, org, sender, previous, d)
+}
+
+// currentRoom locks and returns the room that owner's route leads to, or returns nil.
+// The same round trip reads what the message will need in that room.
+func currentRoom(tx *store.Tx, org string, owner domain.Member, d *draft) *domain.Head {
+	pointer := tx.Route(org, owner)
+	if pointer == nil {
+		return nil
+	}
+	ref := domain.Ref{Org: org, Room: pointer.Room}
+	tx.Lock(ref)
+	for _, member := range append([]domain.Member{owner, d.event.Member}, d.former...) {
+		tx.Prefetch(store.BindingKey(ref, member))
+	}
+	tx.PrefetchEvent(ref, domain.ParseEventID(d.Parent))
+	head := tx.HeadAt(org, *pointer)
+	if head == nil {
+		return nil
+	}
+	upgrade(tx, head)
+	if tx.Route(org, owner) == nil { // the upgrade has removed it
+		return nil
+	}
+	if tx.AttachedBinding(head, owner) == nil {
+		// Either owner was detached after we read the route, or the binding is not visible yet. The commit checks which.
+		tx.RequireUnchanged(store.BindingKey(ref, owner))
+		return nil
+	}
+	return head
+}
+
+// startRoom stores a message in a new room, which becomes owner's current one. If several first
+// messages arrive at once, only one can write the route. The others retry, and then find this room.
+func startRoom(tx *store.Tx, org string, owner domain.Member, previous *domain.Head, d *draft) (api.Sent, error) {
+	head := tx.NewHead(domain.Ref{Org: org})
+	if previous != nil {
+		head.PreviousRoom = previous.Room
+	}
+	if d.channel.DefaultTimers != nil {
+		head.UseTimers(*d.channel.DefaultTimers, tx.Now)
+	}
+	var notAgents []string
+	directory := tx.AgentDirectory(org)
+	for _, id := range d.channel.DefaultAgents {
+		if _, isAgent := directory[id]; !isAgent {
+			notAgents = append(notAgents, id)
+			continue
+		}
+		bind(tx, head, domain.Member{Channel: id}, domain.TypeAI)
+		if err := head.AddAgent(id); err != nil {
+			return api.Sent{}, err
+		}
+	}
+	bind(tx, head, owner, d.channel.Type)
+	tx.PutRoute(head, owner)
+	join(tx, head, d)
+
+	sent := appendMessage(tx, head, d)
+	sent.RoomCreated = true
+	if previous != nil && previous.Open() && !previous.Routable() {
+		sent.Warnings = append(sent.Warnings, api.Warning{Code: api.WarnPreviousRoomPaused, Message: fmt.Sprintf(
+			"room %q is paused, so this message starts a new room; resume_on_message would have continued it", previous.Room)})
+	}
+	sent.Warnings = warnNotAttached(sent.Warnings, "default_agents", notAgents)
+	return sent, nil
+}

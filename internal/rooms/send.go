@@ -1,0 +1,191 @@
+package rooms
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/access"
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/rooms/lifecycle"
+	"github.com/threadroom/threadroom/internal/rooms/solicitation"
+	"github.com/threadroom/threadroom/internal/store"
+	"github.com/threadroom/threadroom/internal/view"
+)
+
+// This file is the path of a message, from top to bottom: authorize, load, decide, write.
+// Four special cases branch off it: a message that names no room (route.go), a retry
+// (idempotency.go), a sender who is new to the room (join.go), and an agent's answer (answer.go).
+
+// Send stores a message from the application, or an agent's answer.
+func (s *Service) Send(ctx context.Context, caller access.Caller, roomID string, out api.Outbound) (api.Sent, error) {
+	ref, err := caller.Room(access.SendAsAnyone, roomID)
+	if err != nil {
+		return api.Sent{}, err
+	}
+	m, err := domain.NewOutbound(out)
+	if err != nil {
+		return api.Sent{}, err
+	}
+	return s.send(ctx, caller, ref, m)
+}
+
+// Inbound stores a message that the backend received from a participant. If it names no room, it is routed.
+func (s *Service) Inbound(ctx context.Context, caller access.Caller, in api.Inbound) (api.Sent, error) {
+	org, err := caller.Tenant(access.SendAsAnyone)
+	if err != nil {
+		return api.Sent{}, err
+	}
+	m, err := domain.NewInbound(in)
+	if err != nil {
+		return api.Sent{}, err
+	}
+	if in.RoomID == nil {
+		return s.update(ctx, func(tx *store.Tx) (api.Sent, error) { return route(tx, caller, org, m) })
+	}
+	ref, err := caller.Room(access.SendAsAnyone, *in.RoomID)
+	if err != nil {
+		return api.Sent{}, err
+	}
+	return s.send(ctx, caller, ref, m)
+}
+
+// Say stores a message from the participant on a socket. The channel and the sender are always their own.
+func (s *Service) Say(ctx context.Context, caller access.Caller, roomID string, in api.Message) (api.Sent, error) {
+	ref, err := caller.Room(access.SendAsSelf, roomID)
+	if err != nil {
+		return api.Sent{}, err
+	}
+	m, err := domain.NewFromSocket(in, caller.Binding().Member)
+	if err != nil {
+		return api.Sent{}, err
+	}
+	return s.send(ctx, caller, ref, m)
+}
+
+// send stores a message in two round trips: one to load, and one to commit.
+func (s *Service) send(ctx context.Context, caller access.Caller, ref domain.Ref, m *domain.Message) (api.Sent, error) {
+	sent, err := s.update(ctx, func(tx *store.Tx) (api.Sent, error) {
+		lockRoom(tx, caller, ref)
+		prefetchSend(tx, ref, m)
+		head, err := loadRoom(tx, caller, ref)
+		if err != nil {
+			return api.Sent{}, err
+		}
+		return decideSend(tx, caller, head, m)
+	})
+	if refused, ok := errors.AsType[refusedAnswer](err); ok {
+		return sent, cmp.Or(solicitation.RecordFailure(ctx, s.store, ref, domain.AgentFailure(refused)), refused.toAPIError())
+	}
+	return sent, err
+}
+
+// prefetchSend adds everything that a send can need to the next round trip.
+func prefetchSend(tx *store.Tx, ref domain.Ref, m *domain.Message) {
+	tx.Prefetch(store.ChannelKey(ref.Org, m.Channel), store.DirectoryKey(ref.Org))
+	tx.PrefetchEvent(ref, domain.ParseEventID(m.Parent))
+	for _, sender := range possibleMembers(m.Channel, &m.Sender) {
+		prefetchIdempotencyRecord(tx, ref.Org, m.KeyDigest(sender.Participant, ref.Room))
+		if m.Inbound {
+			tx.Prefetch(store.BindingKey(ref, sender), store.RouteKey(ref.Org, sender))
+		}
+	}
+	solicitation.Prefetch(tx, ref, domain.ParseEventID(m.Trigger), m.Channel)
+}
+
+// draft is a message together with what one attempt has learned of it.
+type draft struct {
+	*domain.Message
+	caller  access.Caller
+	channel *domain.Channel
+	event   *domain.Event   // has no id until appendMessage gives it one
+	former  []domain.Member // the sender's addresses in storage format 1
+}
+
+// newDraft looks up a message's channel. ref.Room is "" for a routed message.
+func newDraft(tx *store.Tx, caller access.Caller, ref domain.Ref, m *domain.Message) (*draft, error) {
+	channel, err := loadChannel(tx, ref.Org, m.Channel)
+	if err != nil {
+		return nil, err
+	}
+	if m.Inbound && channel.IsAI() {
+		return nil, api.Errorf(api.InvalidRequest, "channel_id %q is an agent, which writes with POST /v1/rooms/{id}/events", channel.ID)
+	}
+	d := &draft{Message: m, caller: caller, channel: channel, event: m.Event(channel), former: domain.FormerMembers(channel, m.Sender)}
+	d.event.KeyDigest = keyDigest(tx, ref, d)
+	return d, nil
+}
+
+// decideSend refuses a message, recognizes it as a retry, or appends it to the room.
+func decideSend(tx *store.Tx, caller access.Caller, head *domain.Head, m *domain.Message) (api.Sent, error) {
+	d, err := newDraft(tx, caller, head.Ref, m)
+	if err != nil {
+		return api.Sent{}, err
+	}
+	if !head.Open() {
+		rereadIdempotencyRecord(tx, head.Org, d)
+	}
+	if m.Trigger != "" {
+		return decideAnswer(tx, head, d)
+	}
+	if first, err := findRetry(tx, head.Org, d); first.Duplicate || err != nil {
+		return first, err
+	}
+	if err := head.CheckOpen(); err != nil {
+		return api.Sent{}, err
+	}
+	if err := countSocketWrite(tx, caller, head.Org); err != nil {
+		return api.Sent{}, err
+	}
+	// A socket's participant is attached already. The sender of a bounce must not become a recipient.
+	if m.Inbound && !m.FromSocket && !m.Automated {
+		join(tx, head, d)
+	}
+	return appendMessage(tx, head, d), nil
+}
+
+// appendMessage stages all of a message's writes. Every message, from every entry point, is stored here.
+func appendMessage(tx *store.Tx, head *domain.Head, d *draft) api.Sent {
+	if head.ResumedBy(d.Message) {
+		head.RestartClock(tx.Now)
+		lifecycle.Advance(tx, head, domain.Resuming(api.ReasonMessage))
+	}
+
+	e := d.event
+	parent := tx.Event(head.Ref, domain.ParseEventID(d.Parent))
+	rootID, warnings := domain.RootFor(d.Message, e.Chain.Trigger, parent)
+	head.Append(e, rootID, d.AlsoToRoom, tx.Nonce(), tx.Now)
+	if !rootID.IsZero() {
+		root := parent // as a rule, and then it need not be decoded again
+		if parent == nil || parent.ID != rootID {
+			root = tx.Event(head.Ref, rootID)
+		}
+		tx.RetryUnless(root != nil)
+		root.Thread.Add(e)
+		tx.PutEvent(head.Ref, root)
+	}
+
+	notAttached := solicitation.Start(tx, head, d.Message, e)
+	head.RescheduleIfEarlier(tx.Now)
+
+	tx.PutEvent(head.Ref, e)
+	tx.PutHead(head)
+	if e.KeyDigest != "" {
+		tx.PutIdempotencyRecord(head, e, d.Fingerprint)
+	}
+	return api.Sent{
+		Event:    view.Event(d.caller.Viewer(), head.Ref, e),
+		Warnings: warnNotAttached(append([]api.Warning{}, warnings...), "addressed_to", notAttached),
+	}
+}
+
+// warnNotAttached adds a warning if a field of the request named any ids that are not agents of the room.
+func warnNotAttached(warnings []api.Warning, field string, ids []string) []api.Warning {
+	if len(ids) == 0 {
+		return warnings
+	}
+	return append(warnings, api.Warning{Code: api.WarnAgentNotAttached, Message: fmt.Sprintf(
+		"%s names %q, which this room does not have as agents: give each an agent.provider, and attach it", field, ids)})
+}

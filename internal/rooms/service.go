@@ -1,0 +1,41 @@
+// Package rooms holds the operations that a request can ask for. HTTP and sockets, on
+// Lambda and in the local server, all call these.
+//
+// Each operation authorizes its [access.Caller], checks its input, and then runs one transaction
+// that loads, decides and writes. send.go is the one to read first.
+//
+// An *api.Error is safe to show to the caller. Any other error is internal.
+package rooms
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/threadroom/threadroom/internal/bus"
+	"github.com/threadroom/threadroom/internal/store"
+)
+
+// Service runs the operations. Any number of Services can share one table.
+type Service struct {
+	store  *store.Store
+	outbox bus.Outbox
+}
+
+// New returns a Service that publishes its lifecycle hooks to a bus.
+func New(s *store.Store, hooks bus.Publisher, log *slog.Logger) *Service {
+	return &Service{store: s, outbox: bus.Outbox{Store: s, Bus: hooks, Log: log}}
+}
+
+// update runs fn with [store.Store.Update], and then publishes the hooks that it staged.
+func (s *Service) update[T any](ctx context.Context, fn func(*store.Tx) (T, error)) (T, error) {
+	type committed struct {
+		result T
+		outbox []store.OutboxEntry
+	}
+	c, err := s.store.Update(ctx, func(tx *store.Tx) (committed, error) {
+		result, err := fn(tx)
+		return committed{result, tx.Outbox()}, err
+	})
+	s.outbox.Publish(ctx, c.outbox)
+	return c.result, err
+}
