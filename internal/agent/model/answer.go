@@ -47,7 +47,7 @@ func (r *Runner) Run(ctx context.Context, prompt agent.Prompt, emit func(piece s
 	return retry(ctx, r.Timing, func() (text string, retryable bool, err error) {
 		for {
 			filter := newFilter(prompt.Agent, startsInReasoning)
-			to := &Receiver{filter: filter, emit: emit, idle: r.Timing.Idle}
+			to := &Receiver{filter: filter, emit: emit, idleTimeout: r.Timing.Idle}
 			text, err := to.run(ctx, Conversation(history.turns), attempt)
 			if err == nil {
 				r.templates.record(prompt, filter.sawUnopenedBlock)

@@ -2,14 +2,14 @@ package model
 
 import "strings"
 
-// codeTracker follows Markdown's code spans, fences and indented code, a byte at a time.
+// codeTracker reads Markdown a byte at a time, and tracks whether it is in a code span, a fence or indented code.
 type codeTracker struct {
-	fence     delimiter // the open fence, if any
-	span      delimiter // the backticks of the open code span, if any
-	run       delimiter // the backticks or tildes being read
-	indent    int
-	pastSpace bool // the line has more than its indent
-	pastList  bool // the line has more than its indent and a list's or a quote's signs
+	fence      delimiter // the open fence, if any
+	span       delimiter // the backticks of the open code span, if any
+	run        delimiter // the backticks or tildes being read
+	indent     int
+	pastIndent bool // the line has text after its indent
+	pastBullet bool // the line has text after its indent and any list or quote prefix, such as "1. " or "> "
 }
 
 // delimiter is a run of backticks or tildes.
@@ -33,14 +33,14 @@ func (c *codeTracker) add(b byte) {
 		*c = codeTracker{fence: c.fence}
 		return
 	case b == '`' || b == '~':
-		c.run = delimiter{char: b, length: 1, startsLine: !c.pastList}
-	case b == ' ' && !c.pastSpace:
+		c.run = delimiter{char: b, length: 1, startsLine: !c.pastBullet}
+	case b == ' ' && !c.pastIndent:
 		c.indent++
-	case b == '\t' && !c.pastSpace:
+	case b == '\t' && !c.pastIndent:
 		c.indent += 4
 	}
-	c.pastSpace = c.pastSpace || b != ' ' && b != '\t'
-	c.pastList = c.pastList || strings.IndexByte(" \t>-*.0123456789", b) < 0
+	c.pastIndent = c.pastIndent || b != ' ' && b != '\t'
+	c.pastBullet = c.pastBullet || strings.IndexByte(" \t>-*.0123456789", b) < 0
 }
 
 func (c *codeTracker) endRun() {
@@ -63,21 +63,19 @@ func (c *codeTracker) endRun() {
 	}
 }
 
-// open says whether a fence or a span has begun and not ended.
+// open reports whether a fence or a span is still open.
 func (c *codeTracker) open() bool {
 	c.endRun()
 	return c.fence.length > 0 || c.span.length > 0
 }
 
-// indented says whether the current line is indented as code is.
-func (c *codeTracker) indented() bool { return c.indent >= 4 }
+func (c *codeTracker) inIndentedCode() bool { return c.indent >= 4 }
 
-// maxSpanBytes is how far past a marker the end of its code span is looked for.
+// maxSpanBytes is how far to look ahead for the backtick that closes a code span.
 const maxSpanBytes = 1 << 10
 
-// inCode says whether a marker that comes next is in a fence or a span, given the text after
-// it. A backtick that its line never closes starts no span, so sure is false
-// while more text could change the result.
+// inCode reports whether the next marker is in a fence or a span, given the text after the marker. A backtick
+// opens a span only if another follows on the same line, so sure is false while more text could close it.
 func (c *codeTracker) inCode(after string) (in, sure bool) {
 	c.endRun()
 	if c.fence.length > 0 {

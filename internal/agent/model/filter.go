@@ -2,43 +2,43 @@ package model
 
 import "strings"
 
-// filter removes reasoning, control tokens and the agent's own name from a
-// model's text. Its result does not depend on how the text is split into
-// pieces: where the next bytes could change a decision, it waits for them.
+// filter is a streaming parser that removes reasoning, control tokens and the agent's own name from a
+// model's text: "<think>Hmm.</think>bot: Hello" becomes "Hello". The answer does not depend on how the
+// text is split into pieces, because the parser waits whenever more input could change a decision.
 type filter struct {
-	prefixes []string
+	namePrefixes []string
 
 	input    strings.Builder
-	pos      int  // input before this has been decided
+	pos      int  // the offset of the first byte that is not parsed yet
 	finished bool // no more input will come
 
-	text    []byte // the answer so far
-	taken   int    // how much of text take has returned
-	started bool   // text is more than white space
-	trim    bool   // something was removed before the answer, so white space is too
-	code    codeTracker
+	answer    []byte      // the output so far
+	taken     int         // how many bytes of answer take has returned
+	hasAnswer bool        // answer holds more than white space
+	trimSpace bool        // drop leading white space, because something before it was removed
+	code      codeTracker // the Markdown state at the end of answer
 
-	block            *marker        // the marker that opened the current reasoning block
-	nested           bool           // the current block holds another opening marker
-	held             bool           // text may yet turn out to be reasoning, so take keeps it back
-	doubtful         bool           // a marker may have been misread, so take keeps the rest back until the end
-	unsureOfEnd      bool           // the latest marker was in code or in a sentence, so the reasoning may go on past it
-	closings         map[string]int // for lastClosing
-	preambleEnds     []string       // the words that would end the reasoning that text may be
-	wrapperEnd       string
-	mentionEnd       int  // the position after the last opening marker that the text talked about
-	reasoned         bool // some reasoning has ended
-	sawUnopenedBlock bool // the text began with reasoning that had only a closing marker
+	block            *marker        // the marker that opened the current reasoning block; nil outside a block
+	nestedBlock      bool           // the current block contains a second opening marker
+	maybeReasoning   bool           // a later closing marker may show that answer is reasoning, so take buffers it
+	bufferRest       bool           // a marker may have been misread, so take buffers until the input ends
+	ambiguousClose   bool           // the latest marker was in code or mid-sentence, so the reasoning may continue
+	lastCloses       map[string]int // the cache of lastClose
+	preambleEnds     []string       // the phrases that end the current preamble, such as "Here is my response:"
+	wrapperEnd       string         // the closing tag of the current wrapper, such as "</answer>"
+	mentionEnd       int            // the offset after the last opening marker that isMention kept as text
+	reasoningEnded   bool           // a block, a preamble or the server's separate reasoning came earlier
+	sawUnopenedBlock bool           // the input began with reasoning that had no opening marker: "Hmm.</think>"
 
-	// beforeStray is the text before a surplus closing marker. It is the answer if none follows.
-	beforeStray      []byte
-	takenBeforeStray int
+	// fallback is the answer if no text follows a stray closing marker: "Hi" in "<think>Hmm.</think>Hi</think>".
+	fallback      []byte
+	fallbackTaken int
 }
 
-// newFilter returns a filter for an agent's text. With startsInReasoning, it
-// holds the text back until a closing marker or the end shows what it is.
+// newFilter returns a filter for an agent's text. Set startsInReasoning if the chat template may have
+// opened a reasoning block: the filter then buffers the text until a closing marker or the end of input.
 func newFilter(agent string, startsInReasoning bool) *filter {
-	return &filter{prefixes: namePrefixes(agent), held: startsInReasoning}
+	return &filter{namePrefixes: namePrefixes(agent), maybeReasoning: startsInReasoning}
 }
 
 func (f *filter) write(piece string) {
@@ -47,33 +47,33 @@ func (f *filter) write(piece string) {
 	}
 }
 
-// finish ends the input. If a token limit truncated it, held text counts as reasoning.
+// finish ends the input. If a token limit truncated it, text that may be reasoning is dropped.
 func (f *filter) finish(truncated bool) {
 	f.finished = true
 	f.write("")
-	if f.held && truncated {
-		f.discard()
+	if f.maybeReasoning && truncated {
+		f.discardAnswer()
 	}
-	if !f.started && f.beforeStray != nil {
-		f.text, f.taken, f.started = f.beforeStray, f.takenBeforeStray, true
+	if !f.hasAnswer && f.fallback != nil {
+		f.answer, f.taken, f.hasAnswer = f.fallback, f.fallbackTaken, true
 	}
-	f.held, f.doubtful = false, false
+	f.maybeReasoning, f.bufferRest = false, false
 }
 
-// reasoningCameApart notes that the server separates reasoning from the text itself.
-func (f *filter) reasoningCameApart() {
-	if !f.started {
-		f.held, f.trim, f.reasoned = false, true, true
+// noteSeparateReasoning records that the server sends reasoning in its own field, so the text is the answer.
+func (f *filter) noteSeparateReasoning() {
+	if !f.hasAnswer {
+		f.maybeReasoning, f.trimSpace, f.reasoningEnded = false, true, true
 	}
 }
 
 // take returns the text that has become safe to show since the last call.
 func (f *filter) take() string {
-	if f.held || f.doubtful || !f.started {
+	if f.maybeReasoning || f.bufferRest || !f.hasAnswer {
 		return ""
 	}
-	piece := string(f.text[f.taken:])
-	f.taken = len(f.text)
+	piece := string(f.answer[f.taken:])
+	f.taken = len(f.answer)
 	return piece
 }
 
@@ -83,18 +83,18 @@ type match int
 const (
 	no match = iota
 	yes
-	wait // the input so far is too short to tell
+	needMore // the input so far is too short to tell
 )
 
 func (f *filter) rest() string { return f.input.String()[f.pos:] }
 
-// at looks for a string at the filter's position, in any letter case.
-func (f *filter) at(literal string) match {
+// lookingAt reports whether the unparsed input starts with literal, ignoring case.
+func (f *filter) lookingAt(literal string) match {
 	switch rest := f.rest(); {
 	case hasPrefixFold(rest, literal):
 		return yes
 	case !f.finished && hasPrefixFold(literal, rest):
-		return wait
+		return needMore
 	default:
 		return no
 	}
@@ -103,11 +103,11 @@ func (f *filter) at(literal string) match {
 // step consumes a marker or one byte. It returns false if it needs more input.
 func (f *filter) step() bool {
 	m := no
-	if f.block == nil && !f.started {
-		m = f.consumeOpening()
+	if f.block == nil && !f.hasAnswer {
+		m = f.consumePrefix()
 	}
 	if m == no && f.block == nil {
-		m = f.consumeEnding()
+		m = f.consumeTerminator()
 	}
 	if m == no {
 		m = f.consumeMarker()
@@ -115,41 +115,41 @@ func (f *filter) step() bool {
 	if m == no {
 		f.consumeByte()
 	}
-	return m != wait
+	return m != needMore
 }
 
 func (f *filter) consumeByte() {
 	b := f.rest()[0]
 	f.pos++
 	space := strings.IndexByte(" \t\r\n", b) >= 0
-	if f.block != nil || space && f.trim && !f.started {
+	if f.block != nil || space && f.trimSpace && !f.hasAnswer {
 		return
 	}
-	f.text = append(f.text, b)
+	f.answer = append(f.answer, b)
 	f.code.add(b)
-	f.started = f.started || !space
+	f.hasAnswer = f.hasAnswer || !space
 }
 
-// remove skips n bytes of input. Before the answer, the white space around them goes too.
+// remove skips n bytes of input. If the answer has not started, it also drops the white space around them.
 func (f *filter) remove(n int) {
 	f.pos += n
-	if !f.started {
-		f.discard()
+	if !f.hasAnswer {
+		f.discardAnswer()
 	}
 }
 
-// discard drops the text so far.
-func (f *filter) discard() {
-	f.text, f.taken, f.started, f.trim, f.code = nil, 0, false, true, codeTracker{}
+func (f *filter) discardAnswer() {
+	f.answer, f.taken, f.hasAnswer, f.trimSpace, f.code = nil, 0, false, true, codeTracker{}
 }
 
-// consumeOpening handles what counts only before the answer: the agent's name, a wrapper, a preamble.
-func (f *filter) consumeOpening() match {
-	for _, prefix := range f.prefixes {
-		if m := f.at(prefix); m != no {
+// consumePrefix handles what has a meaning only before the answer starts: the agent's name ("bot:"),
+// a wrapper ("<answer>") or a preamble ("Here is my thought process:").
+func (f *filter) consumePrefix() match {
+	for _, prefix := range f.namePrefixes {
+		if m := f.lookingAt(prefix); m != no {
 			after := f.rest()[min(len(prefix), len(f.rest())):]
 			if after == "" && !f.finished {
-				return wait
+				return needMore
 			}
 			if after != "" && strings.IndexByte("0123456789/:", after[0]) >= 0 {
 				return no // an address, such as bot:8080
@@ -159,13 +159,13 @@ func (f *filter) consumeOpening() match {
 		}
 	}
 	for _, wrapper := range wrappers {
-		if m := f.at(wrapper[0]); m != no && f.reasoned {
+		if m := f.lookingAt(wrapper[0]); m != no && f.reasoningEnded {
 			inside := strings.TrimLeft(f.rest()[min(len(wrapper[0]), len(f.rest())):], " \t\r\n")
 			if !f.finished && (inside == "" || inside[0] == '<' && len(inside) < maxTagBytes) {
-				return wait
+				return needMore
 			}
 			if startsXML(inside) {
-				return no // the answer is XML, and this is its root
+				return no // the root element of an XML answer, as in <Response><Say>
 			}
 			f.wrapperEnd = wrapper[1]
 			f.remove(len(wrapper[0]))
@@ -174,20 +174,20 @@ func (f *filter) consumeOpening() match {
 	}
 	for _, preamble := range preambles {
 		switch rest := f.rest(); {
-		case f.reasoned:
+		case f.reasoningEnded:
 		case strings.HasPrefix(rest, preamble.start):
-			f.held, f.preambleEnds = true, preamble.ends
+			f.maybeReasoning, f.preambleEnds = true, preamble.ends
 		case !f.finished && strings.HasPrefix(preamble.start, rest):
-			return wait
+			return needMore
 		}
 	}
 	return no
 }
 
-// consumeEnding handles the end of the preamble or the wrapper that consumeOpening found.
-func (f *filter) consumeEnding() match {
+// consumeTerminator consumes the end of the preamble or wrapper that consumePrefix found.
+func (f *filter) consumeTerminator() match {
 	for _, end := range f.preambleEnds {
-		if m := f.at(end); m != no {
+		if m := f.lookingAt(end); m != no {
 			if m == yes {
 				f.pos += len(end)
 				f.endReasoning(true, false)
@@ -198,7 +198,7 @@ func (f *filter) consumeEnding() match {
 	if f.wrapperEnd == "" || f.code.fence.length > 0 {
 		return no
 	}
-	m := f.at(f.wrapperEnd)
+	m := f.lookingAt(f.wrapperEnd)
 	if m == yes {
 		f.remove(len(f.wrapperEnd))
 	}
@@ -206,20 +206,20 @@ func (f *filter) consumeEnding() match {
 }
 
 func (f *filter) consumeMarker() match {
-	if strings.IndexByte(markerStarts, f.rest()[0]) < 0 {
+	if strings.IndexByte(markerFirstBytes, f.rest()[0]) < 0 {
 		return no
 	}
 	for i := range markers {
 		marker := &markers[i]
-		switch f.at(marker.text) {
+		switch f.lookingAt(marker.text) {
 		case no:
 			continue
-		case wait:
-			return wait
+		case needMore:
+			return needMore
 		}
-		switch f.talksAbout(marker) {
-		case wait:
-			return wait
+		switch f.isMention(marker) {
+		case needMore:
+			return needMore
 		case yes:
 			if f.block == nil && marker.role == opensBlock {
 				f.mentionEnd = f.pos + len(marker.text)
@@ -233,28 +233,29 @@ func (f *filter) consumeMarker() match {
 	return no
 }
 
+// apply updates the parser state for a marker that was just removed.
 func (f *filter) apply(m *marker) {
 	switch {
 	case m.role == opensBlock && f.block == nil:
-		f.block, f.nested = m, false
+		f.block, f.nestedBlock = m, false
 	case m.role == opensBlock:
-		f.nested = true
+		f.nestedBlock = true
 	case m.role != control && f.block != nil:
-		// After a nested or a mismatched marker, the block's real end may be still to come.
-		f.endReasoning(f.held, f.nested || m.family != f.block.family)
-	case m.role == closesBlock:
-		if f.started && !f.reasoned {
+		// In "<think>a<think>b</think>" or "<think>a</reasoning>", the block's real end may come later.
+		f.endReasoning(f.maybeReasoning, f.nestedBlock || m.family != f.block.family)
+	case m.role == closesBlock: // no block is open, so the text before the marker counts as reasoning
+		if f.hasAnswer && !f.reasoningEnded {
 			f.sawUnopenedBlock = true
-		} else if f.started && !f.held {
-			f.beforeStray, f.takenBeforeStray = f.text, f.taken
+		} else if f.hasAnswer && !f.maybeReasoning {
+			f.fallback, f.fallbackTaken = f.answer, f.taken
 		}
-		f.endReasoning(true, f.unsureOfEnd)
+		f.endReasoning(true, f.ambiguousClose)
 	}
 }
 
-func (f *filter) endReasoning(textWasReasoning, holdNext bool) {
+func (f *filter) endReasoning(textWasReasoning, nextMayBeReasoning bool) {
 	if textWasReasoning {
-		f.discard()
+		f.discardAnswer()
 	}
-	f.block, f.preambleEnds, f.reasoned, f.held = nil, nil, true, holdNext
+	f.block, f.preambleEnds, f.reasoningEnded, f.maybeReasoning = nil, nil, true, nextMayBeReasoning
 }

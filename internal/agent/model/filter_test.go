@@ -15,7 +15,7 @@ func filtered(startsInReasoning bool, pieces ...string) (stored, streamed string
 		streamed += f.take()
 	}
 	f.finish(false)
-	return string(f.text), streamed + f.take()
+	return string(f.answer), streamed + f.take()
 }
 
 // splits returns the text in two pieces at each byte, and a byte at a time.

@@ -26,7 +26,7 @@ func newHistory(prompt agent.Prompt) *history {
 			f := newFilter(prompt.Agent, false)
 			f.write(turn.Text)
 			f.finish(false)
-			h.turns[i].Text = string(f.text)
+			h.turns[i].Text = string(f.answer)
 			h.sawUnopenedBlock = h.sawUnopenedBlock || f.sawUnopenedBlock
 		}
 	}

@@ -2,7 +2,7 @@ package model
 
 import "strings"
 
-// marker is a string in a model's text that is not meant for the reader.
+// marker is a tag or special token that the filter removes from a model's text, such as <think>.
 type marker struct {
 	text   string
 	role   role
@@ -15,11 +15,11 @@ const (
 	opensBlock role = iota
 	closesBlock
 	endsMessage // closes a block if one is open, and is otherwise a control token
-	control     // is removed, and has no effect
+	control     // is removed without changing the parser state
 )
 
-// markerStarts holds the first byte of every marker. The last is that of ◁.
-const markerStarts = "<[\xe2"
+// markerFirstBytes holds the first byte of every marker. The last is that of ◁.
+const markerFirstBytes = "<[\xe2"
 
 // markers are matched in any letter case. None is a prefix of another.
 var markers = func() []marker {
@@ -47,7 +47,7 @@ var markers = func() []marker {
 	} {
 		all = append(all,
 			marker{"<" + name + ">", opensBlock, name},
-			marker{"<" + name + " ", opensBlock, name}, // its attributes go with the block
+			marker{"<" + name + " ", opensBlock, name}, // the attributes are dropped as part of the block
 			marker{"</" + name + ">", closesBlock, name},
 			marker{"</" + name + " >", closesBlock, name},
 		)
@@ -63,7 +63,7 @@ var markers = func() []marker {
 
 // markerAt returns the marker that a text begins with, or nil.
 func markerAt(text string) *marker {
-	if strings.IndexByte(markerStarts, text[0]) >= 0 {
+	if strings.IndexByte(markerFirstBytes, text[0]) >= 0 {
 		for i := range markers {
 			if hasPrefixFold(text, markers[i].text) {
 				return &markers[i]
@@ -73,9 +73,8 @@ func markerAt(text string) *marker {
 	return nil
 }
 
-// preambles are plain words with which some models begin their reasoning, each
-// with the words that end it. They count only at the start, in this letter case,
-// and if the end follows, since an honest answer may begin the same way.
+// preambles are phrases with which some models begin their reasoning. An ordinary answer may begin the
+// same way, so a preamble counts only at the start of the text, in this exact case, and if its end follows.
 var preambles = []struct {
 	start string
 	ends  []string
@@ -91,8 +90,8 @@ var graniteEnds = []string{"Here is my response:", "Here's my response:"}
 // wrappers are the tags that some models put around the answer, after their reasoning.
 var wrappers = [][2]string{{"<answer>", "</answer>"}, {"<response>", "</response>"}}
 
-// namePrefixes returns the ways in which a model signs the start of its answer,
-// in imitation of the other speakers' turns.
+// namePrefixes returns the forms in which a model may put its own name before its answer, such as
+// "bot:" or "**@bot**:". Models copy this from the prompt, where other speakers' messages start with a name.
 func namePrefixes(agent string) (prefixes []string) {
 	if agent == "" {
 		return nil
@@ -108,7 +107,6 @@ func namePrefixes(agent string) (prefixes []string) {
 	return prefixes
 }
 
-// hasPrefixFold is strings.HasPrefix in any letter case.
 func hasPrefixFold(text, prefix string) bool {
 	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
 }

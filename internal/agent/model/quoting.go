@@ -5,112 +5,108 @@ import (
 	"strings"
 )
 
-// These tell a marker that an answer talks about from one that the model means.
+// These patterns match the text just before or just after a marker. Each example shows a text that matches.
 var (
-	openingQuote = regexp.MustCompile("(^|[\\s(])([`\"'“‘«「(]|\\*\\*)$")
-	closingQuote = regexp.MustCompile("^([`\"'”’»」)]|\\*\\*)")
-	midSentence  = regexp.MustCompile(`[\pL\pN,:] ["'“‘(]?$`)
-	afterBullet  = regexp.MustCompile(`\n *[-*] $`)
-	attributes   = regexp.MustCompile(`^\s*(>|[\w:-]+\s*=)`)
-	element      = regexp.MustCompile(`^<\pL[\w:-]*[\s/>]`)
-	startsWord   = regexp.MustCompile(`^\pL`)
-	sentenceGoes = regexp.MustCompile(`^($|[.,;:!?()…]|</| [\p{Ll}\p{Lo}(.…<])`)
+	openingQuote      = regexp.MustCompile("(^|[\\s(])([`\"'“‘«「(]|\\*\\*)$")         // Strip `<think>
+	closingQuote      = regexp.MustCompile("^([`\"'”’»」)]|\\*\\*)")                   // <think>` first
+	midSentence       = regexp.MustCompile(`[\pL\pN,:] ["'“‘(]?$`)                    // It ends with </think>
+	afterBullet       = regexp.MustCompile(`\n *[-*] $`)                              // - <think>
+	attributes        = regexp.MustCompile(`^\s*(>|[\w:-]+\s*=)`)                     // <think type="private">
+	element           = regexp.MustCompile(`^<\pL[\w:-]*[\s/>]`)                      // <response><Say>
+	startsWord        = regexp.MustCompile(`^\pL`)                                    // [Think]No
+	sentenceContinues = regexp.MustCompile(`^($|[.,;:!?()…]|</| [\p{Ll}\p{Lo}(.…<])`) // </think> and then
 )
 
 const (
-	// contextBytes is enough text on either side of a marker for those patterns.
-	contextBytes = 6
-	// maxAttributeBytes is how far the = of a tag's first attribute is looked for.
-	maxAttributeBytes = 32
-	// maxTagBytes is how far the end of an element's name is looked for.
-	maxTagBytes = 32
-	// maxExampleBytes is the longest text within a pair of markers that still reads as an example.
-	maxExampleBytes = 24
+	contextBytes      = 6  // how much text on each side of a marker the patterns need
+	maxAttributeBytes = 32 // how far to look ahead for the = of a tag's first attribute
+	maxTagBytes       = 32 // how far to look ahead for the end of an element's name
+	maxExampleBytes   = 24 // the longest text between two markers that counts as an example: <think>...</think>
 )
 
-// talksAbout says whether the marker at the filter's position is the text's
-// subject: it is in code, in quotes, or a word in a sentence. Within a block
-// only quotes count, since missing the block's end would lose the answer.
-func (f *filter) talksAbout(m *marker) match {
+// isMention reports whether the marker at the filter's position is part of the answer and must stay:
+// it is in code, in quotes, or a word in a sentence ("Use the <think> tag"). Inside a reasoning block
+// the test is stricter, because mistaking the block's end for a mention would lose the answer.
+func (f *filter) isMention(m *marker) match {
 	before := f.input.String()[max(0, f.pos-contextBytes):f.pos]
 	after := f.rest()[len(m.text):]
 	quoted := openingQuote.MatchString(before)
 	opens := f.block == nil && m.role == opensBlock
 	if opens {
-		if resembles := f.onlyResembles(m, after); resembles != no {
-			return resembles
+		if lookalike := f.isLookalike(m, after); lookalike != no {
+			return lookalike
 		}
 	}
-	// Text that the chat template opened as reasoning is within a block too.
-	inBlock := f.block != nil || f.held && m.role == closesBlock
-	inAnswer := !inBlock && f.started
+	// A closing marker may also end a block that the chat template opened.
+	inBlock := f.block != nil || f.maybeReasoning && m.role == closesBlock
+	inAnswer := !inBlock && f.hasAnswer
 	if inAnswer {
 		inCode, sure := f.code.inCode(after)
-		if inCode || opens && (quoted || f.code.indented()) || !opens && f.closesExample() {
+		if inCode || opens && (quoted || f.code.inIndentedCode()) || !opens && f.closesExample() {
 			return yes
 		}
 		if !sure && !f.finished {
-			return wait
+			return needMore
 		}
 	}
 	afterWord := midSentence.MatchString(before)
 	if (quoted || afterWord || opens) && len(after) < contextBytes && !f.finished {
-		return wait
+		return needMore
 	}
 	after = after[:min(len(after), contextBytes)]
-	inSentence := afterWord && sentenceGoes.MatchString(after)
-	// A marker in the middle of a sentence may be read wrongly, which only a later marker shows.
-	f.doubtful = f.doubtful || inSentence && !quoted && (opens || f.block != nil)
+	inSentence := afterWord && sentenceContinues.MatchString(after)
+	// "Sure, <think> the user" may be a mention or real reasoning. Only a later marker can tell, so stop streaming.
+	f.bufferRest = f.bufferRest || inSentence && !quoted && (opens || f.block != nil)
 	named := strings.HasPrefix(after, " tag") && (opens || afterWord)
 	listed := opens && inAnswer && afterBullet.MatchString(before) && strings.HasPrefix(after, ":")
 	if quoted && closingQuote.MatchString(after) || inAnswer && inSentence || named || listed {
 		return yes
 	}
-	f.unsureOfEnd = inBlock && (f.code.open() || inSentence)
+	f.ambiguousClose = inBlock && (f.code.open() || inSentence)
 	return no
 }
 
-// onlyResembles says whether ordinary text looks like an opening marker here: <reasoning goes here>,
-// a heading such as [Think], or a link. Only the rest of the text can tell, by whether it closes the block.
-func (f *filter) onlyResembles(m *marker, after string) match {
+// isLookalike reports whether an opening marker is ordinary text, such as "<reasoning goes here>", the heading
+// "[Think] Pause" or a link. These are markers only if the block closes later, so it needs the whole input.
+func (f *filter) isLookalike(m *marker, after string) match {
 	written, ahead := f.rest()[:len(m.text)], after[:min(len(after), maxAttributeBytes)]
-	oddTag := strings.HasSuffix(m.text, " ") && f.started && !attributes.MatchString(ahead)
+	tagWithoutAttributes := strings.HasSuffix(m.text, " ") && f.hasAnswer && !attributes.MatchString(ahead)
 	mixedCase := written != m.text && written != strings.ToLower(m.text)
-	oddBrackets := m.text[0] == '[' && (mixedCase && !startsWord.MatchString(ahead) || strings.HasPrefix(after, "(http"))
+	headingOrLink := m.text[0] == '[' && (mixedCase && !startsWord.MatchString(ahead) || strings.HasPrefix(after, "(http"))
 	switch {
-	case !oddTag && !oddBrackets:
+	case !tagWithoutAttributes && !headingOrLink:
 		return no
 	case !f.finished:
-		return wait
-	case f.lastClosing(m.family) > f.pos:
+		return needMore
+	case f.lastClose(m.family) > f.pos:
 		return no
 	}
 	return yes
 }
 
-// lastClosing returns where the finished input last closes a block of a family, or 0.
-func (f *filter) lastClosing(family string) int {
-	if f.closings == nil {
-		f.closings = map[string]int{}
+// lastClose returns the offset of a family's last closing marker, or 0. The input must be finished.
+func (f *filter) lastClose(family string) int {
+	if f.lastCloses == nil {
+		f.lastCloses = map[string]int{}
 		for input, i := f.input.String(), 0; i < len(input); i++ {
 			if m := markerAt(input[i:]); m != nil && m.role == closesBlock {
-				f.closings[m.family] = i
+				f.lastCloses[m.family] = i
 			}
 		}
 	}
-	return f.closings[family]
+	return f.lastCloses[family]
 }
 
-// startsXML says whether a text begins with an element that is no marker.
+// startsXML reports whether text begins with an XML element that is not a marker.
 func startsXML(text string) bool {
 	return element.MatchString(text[:min(len(text), maxTagBytes)]) && markerAt(text) == nil
 }
 
-// closesExample says whether a marker here belongs to an opening marker that the text talked about.
+// closesExample reports whether a closing marker pairs with a mention: "It writes <think>...</think>".
 func (f *filter) closesExample() bool {
 	if f.mentionEnd == 0 {
 		return false
 	}
 	between := f.input.String()[min(f.mentionEnd, f.pos):f.pos]
-	return f.code.indented() || len(between) <= maxExampleBytes && !strings.ContainsAny(between, "`\n")
+	return f.code.inIndentedCode() || len(between) <= maxExampleBytes && !strings.ContainsAny(between, "`\n")
 }

@@ -13,39 +13,39 @@ import (
 )
 
 const (
-	// maxWireBytes is how much of a response is read without finding text or
-	// reasoning in it. It fits a whole message whose every byte has a six-byte escape.
+	// maxWireBytes limits how much of a response is read without finding text or reasoning. It is
+	// large enough for a message of the maximum size with every byte escaped in JSON, as in \u0001.
 	maxWireBytes = 8 * api.MaxBodyBytes
 	// maxErrorBytes is how much of an HTTP error's body is read.
 	maxErrorBytes = 64 << 10
 )
 
-// Receiver takes the response to one attempt. It cancels the attempt's context
-// when the response grows too long or falls silent.
+// Receiver collects and filters the response to one attempt. It cancels the attempt's
+// context when the response exceeds a size limit or the idle timeout.
 type Receiver struct {
-	filter *filter
-	emit   func(string) // nil unless the answer is streamed
-	idle   time.Duration
+	filter      *filter
+	emit        func(string) // nil unless the answer is streamed
+	idleTimeout time.Duration
 
-	ctx       context.Context
-	cancel    context.CancelCauseFunc
-	watchdog  *time.Timer
-	wireBytes atomic.Int64 // read since the last text or reasoning; an SDK may read in its own goroutine
-	received  int          // bytes of text and reasoning
-	textBegan bool
-	emitted   bool
-	truncated bool
+	ctx         context.Context
+	cancel      context.CancelCauseFunc
+	idleTimer   *time.Timer
+	wireBytes   atomic.Int64 // read since the last text or reasoning; an SDK may read in its own goroutine
+	received    int          // bytes of text and reasoning
+	textStarted bool
+	emitted     bool
+	truncated   bool
 }
 
 // run makes the attempt, and returns its answer.
 func (r *Receiver) run(ctx context.Context, messages []Message, attempt Attempt) (string, error) {
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	defer r.cancel(nil)
-	r.watchdog = time.AfterFunc(r.idle, func() { r.cancel(ErrStalled) })
-	r.watchdog.Stop()
+	r.idleTimer = time.AfterFunc(r.idleTimeout, func() { r.cancel(ErrStalled) })
+	r.idleTimer.Stop()
 
 	err := attempt(r.ctx, messages, r)
-	r.watchdog.Stop()
+	r.idleTimer.Stop()
 	if err == nil {
 		r.filter.finish(r.truncated)
 		r.deliver()
@@ -55,34 +55,34 @@ func (r *Receiver) run(ctx context.Context, messages []Message, attempt Attempt)
 		return "", context.Cause(r.ctx)
 	case err != nil:
 		return "", err
-	case len(bytes.TrimSpace(r.filter.text)) == 0:
+	case len(bytes.TrimSpace(r.filter.answer)) == 0:
 		return "", ErrEmpty
 	}
-	return string(r.filter.text), nil
+	return string(r.filter.answer), nil
 }
 
-// Text takes the next piece of the response's text, which may have reasoning
-// inside it. An event without any text gives "", as a sign of life.
+// Text receives the next piece of the response's text, which may contain reasoning.
+// Call it with "" for an event that has no text, to reset the idle timeout.
 func (r *Receiver) Text(piece string) {
-	r.textBegan = r.textBegan || strings.TrimSpace(piece) != ""
+	r.textStarted = r.textStarted || strings.TrimSpace(piece) != ""
 	r.receive(piece, len(piece))
 }
 
-// Reasoning takes the size of reasoning that came apart from the text.
+// Reasoning receives the size in bytes of reasoning that the server sent in a separate field.
 func (r *Receiver) Reasoning(size int) {
 	if size > 0 {
-		r.filter.reasoningCameApart()
+		r.filter.noteSeparateReasoning()
 	}
 	r.receive("", size)
 }
 
-// Truncated says that a token limit ended the response.
+// Truncated records that a token limit ended the response.
 func (r *Receiver) Truncated() { r.truncated = true }
 
 func (r *Receiver) receive(piece string, size int) {
-	r.watchdog.Stop()
+	r.idleTimer.Stop()
 	if r.ctx.Err() != nil {
-		return // the SDK still had this event in its buffer
+		return // the attempt was cancelled, but the SDK had already buffered this event
 	}
 	if size > 0 {
 		r.received += size
@@ -91,14 +91,14 @@ func (r *Receiver) receive(piece string, size int) {
 	r.filter.write(piece)
 	r.deliver()
 	// The idle timeout starts with the text: a reasoning model may think for a long while first.
-	if r.textBegan {
-		r.watchdog.Reset(r.idle)
+	if r.textStarted {
+		r.idleTimer.Reset(r.idleTimeout)
 	}
 }
 
-// deliver emits the text that is ready, unless the answer or its reasoning has outgrown a message.
+// deliver emits the text that is ready. It cancels the attempt if the answer or its reasoning is too long.
 func (r *Receiver) deliver() {
-	if answer := len(r.filter.text); answer > api.MaxBodyBytes || r.received-answer > api.MaxBodyBytes {
+	if answer := len(r.filter.answer); answer > api.MaxBodyBytes || r.received-answer > api.MaxBodyBytes {
 		r.cancel(ErrTooLong)
 	}
 	if r.emit == nil || r.ctx.Err() != nil {
@@ -110,8 +110,8 @@ func (r *Receiver) deliver() {
 	}
 }
 
-// Limit bounds what an SDK can read of a response, since the SDKs keep a body
-// or an event in memory whatever its size. It takes the results of an HTTP call.
+// Limit wraps the results of an HTTP call to limit how much of the body an SDK can read.
+// The SDKs would otherwise buffer a body or an event of any size.
 func (r *Receiver) Limit(resp *http.Response, err error) (*http.Response, error) {
 	if err != nil {
 		return resp, err
