@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"strings"
@@ -17,22 +16,22 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/smithy-go/encoding/httpbinding"
-	smithytime "github.com/aws/smithy-go/time"
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/threadroom/threadroom/internal/live"
 )
 
 const (
-	socketTimeout = 3 * time.Second // for a call with its retries
-	socketTries   = 3
-	socketPause   = 200 * time.Millisecond // at most, between tries
+	socketTimeout = 3 * time.Second // for a call, including its retries
+	maxTries      = 3
+	maxRetryWait  = 200 * time.Millisecond // each wait is random, from 0 to this
 )
 
-// Sockets is an [live.Sockets] over a WebSocket API's @connections calls.
+// Sockets implements [live.Sockets] with a WebSocket API's @connections calls.
 type Sockets struct {
 	cfg    aws.Config
 	signer *v4.Signer
-	stage  string // the URL that @connections lies under
+	stage  string // the stage's URL, to which /@connections is appended
 }
 
 // NewSockets returns a client for the stage that clients reach at socketURL.
@@ -62,56 +61,53 @@ func (s *Sockets) Hangup(ctx context.Context, connectionID string) error {
 	return nil
 }
 
-// call retries whatever may pass, since a client can bear a repeated frame.
+// call sends a request, with retries. A retry may deliver a frame twice, which clients tolerate.
 func (s *Sockets) call(ctx context.Context, method, connectionID string, body []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, socketTimeout)
 	defer cancel()
-	for try := 1; ; try++ {
-		status, err := s.send(ctx, method, connectionID, body)
-		if err == nil {
-			switch status {
-			case http.StatusOK, http.StatusNoContent:
-				return nil
-			case http.StatusGone:
-				return live.ErrGone
-			}
-			err = fmt.Errorf("%s @connections: %d %s", method, status, http.StatusText(status))
-			if status == http.StatusTooManyRequests { // also when one client's buffer is full
-				err = fmt.Errorf("%w: %w", live.ErrBackedUp, err)
-			} else if status < 500 {
-				return err
-			}
+	jitter := &backoff.ExponentialBackOff{InitialInterval: maxRetryWait / 2, MaxInterval: maxRetryWait / 2, Multiplier: 1, RandomizationFactor: 1}
+	var lastErr error // if the context ends, Retry returns the context's error, which would hide ErrBackedUp
+	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
+		retryable, err := s.send(ctx, method, connectionID, body)
+		lastErr = err
+		if !retryable {
+			return struct{}{}, backoff.Permanent(err)
 		}
-		if try == socketTries {
-			return err
-		}
-		if smithytime.SleepWithContext(ctx, rand.N(socketPause)) != nil {
-			return err
-		}
-	}
+		return struct{}{}, err
+	}, backoff.WithBackOff(jitter), backoff.WithMaxTries(maxTries))
+	return lastErr
 }
 
-func (s *Sockets) send(ctx context.Context, method, connectionID string, body []byte) (status int, err error) {
-	// Ids end in "=", which url.PathEscape would leave as it is. The SDKs send %3D.
+func (s *Sockets) send(ctx context.Context, method, connectionID string, body []byte) (retryable bool, err error) {
+	// Connection ids end in "=". The SDKs escape it as %3D, but url.PathEscape would not.
 	target := s.stage + "/@connections/" + httpbinding.EscapePath(connectionID, true)
 	req, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
 	if err != nil {
-		return 0, err
+		return true, err
 	}
 	credentials, err := s.cfg.Credentials.Retrieve(ctx)
 	if err != nil {
-		return 0, err
+		return true, err
 	}
 	sum := sha256.Sum256(body)
 	err = s.signer.SignHTTP(ctx, credentials, req, hex.EncodeToString(sum[:]), "execute-api", s.cfg.Region, time.Now())
 	if err != nil {
-		return 0, err
+		return true, err
 	}
 	resp, err := s.cfg.HTTPClient.Do(req)
 	if err != nil {
-		return 0, err
+		return true, err
 	}
 	defer resp.Body.Close()
-	_, _ = io.Copy(io.Discard, resp.Body) // only so that the connection is reused
-	return resp.StatusCode, nil
+	_, _ = io.Copy(io.Discard, resp.Body) // drain the body, so that the connection is reused
+	err = fmt.Errorf("%s @connections: %d %s", method, resp.StatusCode, http.StatusText(resp.StatusCode))
+	switch resp.StatusCode {
+	case http.StatusOK, http.StatusNoContent:
+		return false, nil
+	case http.StatusGone:
+		return false, live.ErrGone
+	case http.StatusTooManyRequests: // throttling, or this client's buffer is full
+		return true, fmt.Errorf("%w: %w", live.ErrBackedUp, err)
+	}
+	return resp.StatusCode >= 500, err
 }

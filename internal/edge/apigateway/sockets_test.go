@@ -1,6 +1,7 @@
 package apigateway_test
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -61,7 +62,7 @@ func TestAnswers(t *testing.T) {
 	}{
 		"gone":                   {[]int{410}, live.ErrGone.Error(), ""},
 		"forbidden is final":     {[]int{403}, "403 Forbidden", "403 Forbidden"},
-		"a throttle passes":      {[]int{429, 500, 200}, "", ""},
+		"a throttle is retried":  {[]int{429, 500, 200}, "", ""},
 		"a full buffer":          {[]int{429, 429, 429}, live.ErrBackedUp.Error(), "429"},
 		"retries come to an end": {[]int{500, 429, 503}, "503", "503"},
 	} {
@@ -86,6 +87,15 @@ func TestAnswers(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAFullBufferIsReportedWhenTheContextEndsDuringAWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := sockets(t, lambdatest.Direct(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTooManyRequests) }), nil)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Nanosecond)
+		defer cancel()
+		require.ErrorIs(t, s.Post(ctx, connection, []byte("{}")), live.ErrBackedUp)
+	})
 }
 
 func TestAHangingPostEnds(t *testing.T) {

@@ -1,13 +1,12 @@
 // Package eventbridge publishes events to Amazon EventBridge.
 //
-// It retries only briefly. Its callers keep what failed and come back to it.
+// It retries only briefly, because its callers keep failed events and publish them again later.
 package eventbridge
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -15,7 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	sdk "github.com/aws/aws-sdk-go-v2/service/eventbridge"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
-	smithytime "github.com/aws/smithy-go/time"
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/threadroom/threadroom/api"
@@ -25,15 +24,15 @@ import (
 
 const (
 	maxEntries = 10
-	maxBytes   = 1_000_000 - 1 // "less than 1MB", on the stricter reading
+	maxBytes   = 1_000_000 - 1 // AWS documents "less than 1MB", which may mean decimal megabytes
 
 	parallelCalls = 8
-	tries         = 3
+	maxTries      = 3
 	tryTimeout    = 2 * time.Second
-	maxPause      = 100 * time.Millisecond
+	maxRetryWait  = 100 * time.Millisecond // each wait is random, from 0 to this
 )
 
-// Publisher is an [bus.Publisher].
+// Publisher is a [bus.Publisher].
 type Publisher struct {
 	client *sdk.Client
 	name   string
@@ -42,7 +41,7 @@ type Publisher struct {
 // New returns a publisher to the named bus.
 func New(cfg aws.Config, busName string) *Publisher {
 	client := sdk.NewFromConfig(cfg, func(o *sdk.Options) {
-		// The SDK's retries miss the entries that fail inside a 200, so put does them all.
+		// put retries instead of the SDK, which misses entries that fail inside a 200 response.
 		o.Retryer = aws.NopRetryer{}
 		o.HTTPClient = awssdk.PlainBodyClient{Next: o.HTTPClient}
 	})
@@ -61,7 +60,7 @@ func (b *Publisher) CreateBus(ctx context.Context) error {
 	return err
 }
 
-// event is an entry on its way, and where its result goes.
+// event is an entry to send, with a pointer to its slot in Publish's results.
 type event struct {
 	entry  types.PutEventsRequestEntry
 	result *error
@@ -96,7 +95,7 @@ func (b *Publisher) Publish(ctx context.Context, entries []bus.Entry) []error {
 			EventBusName: &b.name,
 			Source:       aws.String(api.BusSource),
 			DetailType:   &e.Type,
-			Detail:       aws.String(string(detail)),
+			Detail:       &detail,
 		}})
 	}
 	if len(batch) > 0 {
@@ -106,22 +105,21 @@ func (b *Publisher) Publish(ctx context.Context, entries []bus.Entry) []error {
 	return results
 }
 
-// put sends one batch, and then again those of its events that may yet succeed.
+// put sends one batch, and retries the events that failed with a retryable error.
 func (b *Publisher) put(ctx context.Context, batch []event) {
-	for try := 1; ; try++ {
-		b.try(ctx, batch)
-		batch = slices.DeleteFunc(batch, func(e event) bool { return !transient(*e.result) })
-		if len(batch) == 0 || try == tries {
-			return
+	jitter := &backoff.ExponentialBackOff{InitialInterval: maxRetryWait / 2, MaxInterval: maxRetryWait / 2, Multiplier: 1, RandomizationFactor: 1}
+	_, _ = backoff.Retry(ctx, func() (struct{}, error) { // each event's error is in its result
+		b.putOnce(ctx, batch)
+		batch = slices.DeleteFunc(batch, func(e event) bool { return !retryable(*e.result) })
+		if len(batch) > 0 {
+			return struct{}{}, *batch[0].result
 		}
-		if smithytime.SleepWithContext(ctx, rand.N(maxPause)) != nil {
-			return
-		}
-	}
+		return struct{}{}, nil
+	}, backoff.WithBackOff(jitter), backoff.WithMaxTries(maxTries))
 }
 
-// try makes one call, and sets the result of each event.
-func (b *Publisher) try(ctx context.Context, batch []event) {
+// putOnce makes one PutEvents call, and sets the result of each event.
+func (b *Publisher) putOnce(ctx context.Context, batch []event) {
 	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
 	in := &sdk.PutEventsInput{}
@@ -140,13 +138,13 @@ func (b *Publisher) try(ctx context.Context, batch []event) {
 	}
 }
 
-// refusal is the code of an entry that failed inside a 200. The message beside
-// it is dropped, since it could quote the event.
+// refusal is the error code of an entry that failed inside a 200 response.
+// The entry's error message is dropped, because it could quote the event.
 type refusal string
 
 func (r refusal) Error() string { return "eventbridge refused the event: " + string(r) }
 
-func transient(err error) bool {
+func retryable(err error) bool {
 	if code, ok := errors.AsType[refusal](err); ok {
 		return code == "ThrottlingException" || code == "InternalFailure" || code == "InternalException"
 	}

@@ -117,7 +117,7 @@ func TestNothingToPublishMakesNoCall(t *testing.T) {
 	require.Empty(t, s.calls)
 }
 
-func TestOnlyEntriesThatMayYetSucceedAreResent(t *testing.T) {
+func TestOnlyEntriesWithARetryableErrorAreResent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &service{refuse: func(e entry, call int) string {
 			switch {
@@ -147,11 +147,11 @@ func TestFailedCalls(t *testing.T) {
 		faults, calls  int
 		publishedAtEnd bool
 	}{
-		"a 500 passes":       {status(500), 2, 3, true},
-		"a 500 stays":        {status(500), 9, 3, false},
+		"a 500 is retried":   {status(500), 2, 3, true},
+		"a 500 persists":     {status(500), 9, 3, false},
 		"a refusal is final": {status(403), 9, 1, false},
-		"a hang passes":      {hang, 1, 2, true},
-		"a hang stays":       {hang, 9, 3, false},
+		"a hang is retried":  {hang, 1, 2, true},
+		"a hang persists":    {hang, 9, 3, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -8,11 +8,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// quoteHugeIntegers turns each integer that needs more than 64 bits into a
-// string of its digits. Callers' metadata may hold such numbers, but PutEvents
-// does not take them, and an event that it refuses could never be delivered.
-func quoteHugeIntegers(detail []byte) []byte {
-	var quoted []byte
+// quoteHugeIntegers turns each integer that needs more than 64 bits into a JSON string. Callers'
+// metadata may hold such numbers, and PutEvents rejects them, so the event could never be delivered.
+func quoteHugeIntegers(detail []byte) string {
+	var quoted strings.Builder
 	copied := 0
 	dec := jsontext.NewDecoder(bytes.NewBuffer(detail), jsontext.AllowDuplicateNames(true))
 	for {
@@ -26,12 +25,11 @@ func quoteHugeIntegers(detail []byte) []byte {
 		number := token.String()
 		if _, err := strconv.ParseInt(number, 10, 64); err != nil && !strings.ContainsAny(number, ".eE") {
 			end := int(dec.InputOffset())
-			quoted = strconv.AppendQuote(append(quoted, detail[copied:end-len(number)]...), number)
+			quoted.Write(detail[copied : end-len(number)])
+			quoted.WriteString(strconv.Quote(number))
 			copied = end
 		}
 	}
-	if quoted == nil {
-		return detail
-	}
-	return append(quoted, detail[copied:]...)
+	quoted.Write(detail[copied:])
+	return quoted.String()
 }
