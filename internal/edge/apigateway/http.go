@@ -22,8 +22,8 @@ import (
 // HTTP serves an HTTP API's events, in payload format 2.0.
 type HTTP struct {
 	Handler http.Handler
-	// AllowUnsigned admits events that carry no IAM identity. Without it, a
-	// route that loses its authorizer fails closed.
+	// AllowUnsigned accepts events that carry no IAM identity. They are rejected by
+	// default, so that a route whose authorizer is removed does not become public.
 	AllowUnsigned bool
 }
 
@@ -58,7 +58,7 @@ func signed(a *events.APIGatewayV2HTTPRequestContextAuthorizerDescription) bool 
 func request(ctx context.Context, event events.APIGatewayV2HTTPRequest, body []byte) *http.Request {
 	header := make(http.Header, len(event.Headers))
 	for name, value := range event.Headers {
-		// Repeats arrive joined by commas, and stay so: an idempotency key may hold one.
+		// API Gateway joins repeated headers with commas. Do not split them: an idempotency key may contain a comma.
 		header.Add(name, value)
 	}
 	u := parsePath(event.RawPath)
@@ -77,9 +77,9 @@ func request(ctx context.Context, event events.APIGatewayV2HTTPRequest, body []b
 	return r.WithContext(ctx)
 }
 
-// parsePath takes rawPath decoded, as API Gateway is seen to send it, or
-// encoded, as its name promises: no id holds a percent sign, so the two cannot
-// be confused. It never parses a URL, where a decoded "?" would start a query.
+// parsePath accepts rawPath decoded or percent-encoded: API Gateway has been seen to decode it, despite
+// the name. No id contains a percent sign, so decoding twice is harmless. It avoids url.Parse, which
+// would treat a decoded "?" as the start of a query.
 func parsePath(rawPath string) *url.URL {
 	var path, escaped strings.Builder
 	for segment := range strings.SplitSeq(strings.TrimPrefix(rawPath, "/"), "/") {
@@ -92,7 +92,7 @@ func parsePath(rawPath string) *url.URL {
 	return &url.URL{Path: path.String(), RawPath: escaped.String()}
 }
 
-// response is an http.ResponseWriter that keeps what it is given.
+// response is an http.ResponseWriter that buffers the response in memory.
 type response struct {
 	status int
 	header http.Header

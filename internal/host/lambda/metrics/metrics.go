@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// Namespace holds the metrics. Their one dimension is FunctionName.
+// Namespace is the CloudWatch namespace of all metrics. Their only dimension is FunctionName.
 const Namespace = "Threadroom"
 
 // Metric is one measurement.
@@ -25,8 +25,8 @@ type directive struct {
 	Metrics    []Metric
 }
 
-// Write writes one line for the metrics that are not zero. CloudWatch charges
-// for each hour in which a metric has data, so silence keeps an idle stack free.
+// Write writes one log line with the metrics that are not zero. CloudWatch charges for each
+// hour in which a metric has data, so omitting zeros means that an idle stack pays for none.
 func Write(w io.Writer, now time.Time, function string, metrics ...Metric) error {
 	line := map[string]any{"FunctionName": function}
 	d := directive{Namespace: Namespace, Dimensions: [][]string{{"FunctionName"}}}
