@@ -21,8 +21,8 @@ import (
 	"github.com/threadroom/threadroom/internal/awssdk"
 )
 
-// defaultMaxTokens is sent for an agent that sets no limit. Without one, Bedrock
-// reserves the model's maximum from the account's quota of tokens a minute.
+// defaultMaxTokens is sent for an agent that sets no limit. Without a limit, Bedrock
+// reserves the model's maximum from the account's tokens-per-minute quota.
 const defaultMaxTokens = 4096
 
 // Model is an [agent.Model].
@@ -34,7 +34,7 @@ type Model struct {
 // New returns a Model that calls Bedrock in the region of cfg.
 func New(cfg aws.Config) *Model {
 	client := bedrockruntime.NewFromConfig(cfg, func(o *bedrockruntime.Options) {
-		// The Runner retries instead, since it also sees a throttle that comes inside a stream.
+		// The Runner retries instead of the SDK, which misses throttling errors inside a stream.
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
 		o.HTTPClient = awssdk.PlainBodyClient{Next: o.HTTPClient}
 	})
@@ -43,9 +43,9 @@ func New(cfg aws.Config) *Model {
 
 // Answer implements [agent.Model].
 func (m *Model) Answer(ctx context.Context, prompt agent.Prompt, emit func(piece string)) (string, error) {
-	converse := whole
+	converse := converseWhole
 	if prompt.Stream {
-		converse = stream
+		converse = converseStream
 	}
 	maxTokens := cmp.Or(prompt.MaxTokens, defaultMaxTokens)
 	text, err := m.Run(ctx, prompt, emit, func(ctx context.Context, messages []model.Message, to *model.Receiver) error {
@@ -63,8 +63,8 @@ func (m *Model) Answer(ctx context.Context, prompt agent.Prompt, emit func(piece
 	return text, nil
 }
 
-// client returns a client for one attempt. Attempts cannot share one: it has a
-// single decoder for all its streams, and does not lock it.
+// client returns a new client for one attempt. A client cannot be shared,
+// because it uses one decoder for all its streams, without a lock.
 func (m *Model) client(to *model.Receiver) *bedrockruntime.Client {
 	return bedrockruntime.New(m.options, func(o *bedrockruntime.Options) {
 		o.HTTPClient = smithyhttp.ClientDoFunc(func(req *http.Request) (*http.Response, error) {
@@ -92,7 +92,7 @@ func input(prompt agent.Prompt, messages []model.Message, maxTokens int) *bedroc
 	return in
 }
 
-func whole(ctx context.Context, client *bedrockruntime.Client, in *bedrockruntime.ConverseInput, to *model.Receiver) error {
+func converseWhole(ctx context.Context, client *bedrockruntime.Client, in *bedrockruntime.ConverseInput, to *model.Receiver) error {
 	out, err := client.Converse(ctx, in)
 	if err != nil {
 		return requestFailure(err)
@@ -109,10 +109,10 @@ func whole(ctx context.Context, client *bedrockruntime.Client, in *bedrockruntim
 			}
 		}
 	}
-	return stopped(out.StopReason, to)
+	return checkStopReason(out.StopReason, to)
 }
 
-func stream(ctx context.Context, client *bedrockruntime.Client, in *bedrockruntime.ConverseInput, to *model.Receiver) error {
+func converseStream(ctx context.Context, client *bedrockruntime.Client, in *bedrockruntime.ConverseInput, to *model.Receiver) error {
 	out, err := client.ConverseStream(ctx, &bedrockruntime.ConverseStreamInput{
 		ModelId: in.ModelId, System: in.System, Messages: in.Messages, InferenceConfig: in.InferenceConfig,
 	})
@@ -126,7 +126,7 @@ func stream(ctx context.Context, client *bedrockruntime.Client, in *bedrockrunti
 		case *types.ConverseStreamOutputMemberContentBlockDelta:
 			receiveDelta(event.Value.Delta, to)
 		case *types.ConverseStreamOutputMemberMessageStop:
-			return stopped(event.Value.StopReason, to)
+			return checkStopReason(event.Value.StopReason, to)
 		}
 	}
 	if exception, ok := errors.AsType[smithy.APIError](stream.Err()); ok {
@@ -148,8 +148,8 @@ func receiveDelta(delta types.ContentBlockDelta, to *model.Receiver) {
 	to.Text(text)
 }
 
-// stopped accepts an answer that a length limit ended, and a guardrail's own message.
-func stopped(reason types.StopReason, to *model.Receiver) error {
+// checkStopReason rejects filtered or malformed output. It accepts a truncated answer and a guardrail's message.
+func checkStopReason(reason types.StopReason, to *model.Receiver) error {
 	switch reason {
 	case "":
 		return model.ErrCut
@@ -176,14 +176,11 @@ func requestFailure(err error) error {
 	if _, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
 		return model.Broken(err)
 	}
-	answered, ok := errors.AsType[interface {
-		error
-		HTTPResponse() *smithyhttp.Response
-	}](err)
-	if !ok { // nothing was sent, and the SDK says why: no region, or no credentials
+	responseErr, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	if !ok { // no request was sent, so the SDK's error is safe to log: no region, or no credentials
 		return err
 	}
-	resp := answered.HTTPResponse().Response
+	resp := responseErr.Response.Response
 	if resp.StatusCode < 300 {
 		return model.Broken(err)
 	}

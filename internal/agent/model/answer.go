@@ -1,6 +1,5 @@
-// Package model holds what the model providers share: the shape of a
-// conversation, the removal of reasoning, size limits, retries, and errors that
-// are safe to log. A provider only translates one request and its response.
+// Package model holds what the model providers share: preparing the history, removing reasoning, size
+// limits, retries, and errors that are safe to log. A provider only translates a request and its response.
 package model
 
 import (
@@ -13,31 +12,29 @@ import (
 
 // Timing sets a provider's retries and its idle timeout.
 type Timing struct {
-	Backoff     time.Duration // before the second attempt; it doubles, up to ten times this
-	MaxAttempts int           // 0 is no limit
-	Idle        time.Duration // the longest silence in a stream, once its text has begun
+	Backoff     time.Duration // the wait before the first retry; it doubles each time, up to ten times this value
+	MaxAttempts int           // 0 means no limit
+	Idle        time.Duration // the timeout between a stream's events, once its text has started
 }
 
-// DefaultTiming is what a provider starts with. Its attempts outlast
-// [agent.AnswerTimeout], so it is the deadline that ends them.
+// DefaultTiming allows so many attempts that [agent.AnswerTimeout] ends the retries first.
 func DefaultTiming() Timing {
 	return Timing{Backoff: 500 * time.Millisecond, MaxAttempts: 40, Idle: 20 * time.Second}
 }
 
-// Attempt makes one request, and hands the response to the Receiver. It returns
-// nil once the provider has said that the answer is whole. Its errors must be
-// safe to log.
+// Attempt makes one request and passes the response to the Receiver. It returns nil only
+// if the provider marked the answer as complete. Its errors must be safe to log.
 type Attempt func(ctx context.Context, messages []Message, to *Receiver) error
 
-// Runner makes a provider's attempts. It is safe for concurrent use.
+// Runner runs and retries a provider's attempts. It is safe for concurrent use.
 type Runner struct {
 	Timing    Timing
-	templates templates
+	templates templateCache
 }
 
-// Run makes attempts until one gives a whole answer, and returns its text
-// without reasoning. For a streamed prompt it hands the text to emit as it
-// comes. A piece cannot be taken back, so no retry follows one.
+// Run retries attempt until it gives a complete answer, and returns the text without reasoning.
+// If prompt.Stream is set, Run also passes each piece to emit as it arrives. It does not retry
+// after that, because an emitted piece cannot be taken back.
 func (r *Runner) Run(ctx context.Context, prompt agent.Prompt, emit func(piece string), attempt Attempt) (string, error) {
 	if !prompt.Stream {
 		emit = nil
@@ -45,10 +42,10 @@ func (r *Runner) Run(ctx context.Context, prompt agent.Prompt, emit func(piece s
 	history := newHistory(prompt)
 	startsInReasoning := history.sawUnopenedBlock || r.templates.opensReasoning(prompt)
 	return retry(ctx, r.Timing, func() (text string, retryable bool, err error) {
-		for {
+		for { // repeats, without a wait, while the history is too long for the model
 			filter := newFilter(prompt.Agent, startsInReasoning)
 			to := &Receiver{filter: filter, emit: emit, idleTimeout: r.Timing.Idle}
-			text, err := to.run(ctx, Conversation(history.turns), attempt)
+			text, err := to.run(ctx, history.conversation(), attempt)
 			if err == nil {
 				r.templates.record(prompt, filter.sawUnopenedBlock)
 				return text, false, nil
@@ -58,7 +55,7 @@ func (r *Runner) Run(ctx context.Context, prompt agent.Prompt, emit func(piece s
 				return "", false, err
 			}
 			if failure.Cause != ContextOverflow || !history.shorten() {
-				return "", failure.Transient, err
+				return "", failure.Retryable, err
 			}
 		}
 	})

@@ -16,7 +16,7 @@ import (
 var (
 	trigger   = agent.Message{Speaker: "ann", Text: "When?"}
 	question  = agent.Prompt{Agent: "bot", Model: "m", Stream: true, Messages: []agent.Message{trigger}}
-	throttled = &model.Failure{Reason: "throttled", Transient: true}
+	throttled = &model.Failure{Reason: "throttled", Retryable: true}
 )
 
 // run answers with the timing and the deadline of production.
@@ -69,7 +69,7 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 		var starts []time.Time
 		_, err := run(t, question, nil, func(context.Context, []model.Message, *model.Receiver) error {
 			starts = append(starts, time.Now())
-			return &model.Failure{Reason: "throttled", Transient: true, RetryAfter: time.Minute}
+			return &model.Failure{Reason: "throttled", Retryable: true, RetryAfter: time.Minute}
 		})
 		require.EqualError(t, err, "throttled")
 		require.Len(t, starts, 2)
@@ -166,7 +166,7 @@ func TestStoredReasoningIsNotFedBack(t *testing.T) {
 	require.Equal(t, []string{"ann: <think>mine</think>|It ships.|ann: When?"}, sent)
 }
 
-func TestAnOverflowDropsTheOldestTurnsAndTheRootLast(t *testing.T) {
+func TestAnOverflowDropsTheOldestMessagesAndTheRootLast(t *testing.T) {
 	prompt := question
 	prompt.Messages = nil
 	for _, text := range strings.Fields("root 1 2 3 4 5 When?") {

@@ -6,8 +6,7 @@ import (
 	"strings"
 )
 
-// Cause is why a provider refused a request, as the hint that is logged for it.
-// Sending the same request again cures none of them.
+// Cause is a known reason for a refusal that repeating the request cannot fix. Its value is a hint for the log.
 type Cause string
 
 // The causes that are recognised.
@@ -19,18 +18,18 @@ const (
 	QuotaExhausted   Cause = "the account's quota or credit is used up"
 )
 
-// wordings are the providers' words for each cause. Few give a code for it. The first match counts.
-var wordings = []struct {
+// causePatterns match the providers' error messages, because few providers send a code. The first match wins.
+var causePatterns = []struct {
 	cause   Cause
 	pattern *regexp.Regexp
-	// throttled allows a match in a 429. Most words about tokens there describe a rate limit.
-	throttled bool
+	// matches429 applies the pattern to a 429 too. A 429 that mentions tokens is usually just a rate limit.
+	matches429 bool
 }{
 	{QuotaExhausted, anyOf(`insufficient_quota`, `too many tokens per day`, `insufficient balance`), true},
 	{NeedsProfile, anyOf(`on-demand throughput is.{1,12}supported`), false},
 	{NoSystemPrompt, anyOf(`(n.{1,6}t|not) support system messages`, `system role (is )?not supported`), false},
 	{MaxTokensTooHigh, anyOf(`maximum tokens you requested exceed`, `max_tokens is too large`, `max_gen_len: \d+ is not less`), false},
-	{ContextOverflow, anyOf(`request too large`), true}, // one request is over a limit of tokens a minute
+	{ContextOverflow, anyOf(`request too large`), true}, // a single request exceeds the tokens-per-minute limit
 	{ContextOverflow, anyOf(
 		`context_length_exceeded|exceed_context_size|contextwindowexceeded`,
 		`maximum (context|prompt|model) length`,
@@ -57,11 +56,11 @@ func causeOf(status int, message string) Cause {
 	case http.StatusUnauthorized, http.StatusNotFound, http.StatusRequestTimeout, http.StatusGatewayTimeout:
 		return ""
 	}
-	// Go servers end a timeout with these words, which are not about a model's context.
+	// Go servers report a timeout with this phrase, which would otherwise match ContextOverflow.
 	message = strings.ReplaceAll(message, "context deadline exceeded", "")
-	for _, w := range wordings {
-		if (w.throttled || status != http.StatusTooManyRequests) && w.pattern.MatchString(message) {
-			return w.cause
+	for _, p := range causePatterns {
+		if (p.matches429 || status != http.StatusTooManyRequests) && p.pattern.MatchString(message) {
+			return p.cause
 		}
 	}
 	return ""

@@ -29,7 +29,7 @@ func TestTheServersWordsForAnOverflowAreRecognised(t *testing.T) {
 	require.Equal(t, ContextOverflow, causeOf(413, ""))
 }
 
-func TestAPassingErrorHasNoCause(t *testing.T) {
+func TestARetryableErrorHasNoCause(t *testing.T) {
 	require.Empty(t, causeOf(429, "Too many tokens, please wait before trying again."))
 	require.Empty(t, causeOf(429, "You exceeded your current quota. Please retry in 20s."))
 	require.Empty(t, causeOf(500, "upstream: context deadline exceeded"))

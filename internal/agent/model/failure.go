@@ -13,20 +13,20 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// The ways in which an answer that was accepted still fails.
+// Errors for a request that the provider accepted, but whose answer is unusable.
 var (
 	ErrEmpty   = errors.New("the answer has no text; a reasoning model may need a higher max_tokens")
 	ErrTooLong = fmt.Errorf("the answer or its reasoning is over %d KiB; set a lower max_tokens", api.MaxBodyBytes>>10)
-	ErrStalled = &Failure{Reason: "the stream stalled", Transient: true}
-	ErrCut     = &Failure{Reason: "the answer ended before the provider said that it was whole", Transient: true}
+	ErrStalled = &Failure{Reason: "the stream stalled", Retryable: true}
+	ErrCut     = &Failure{Reason: "the answer ended before the provider said that it was whole", Retryable: true}
 )
 
-// Failure describes a provider's error in words of our own. It never wraps the
-// SDK's error: providers quote keys and prompts in their messages.
+// Failure is a provider's error in a form that is safe to log. It never wraps the
+// SDK's error, because providers quote keys and prompts in their messages.
 type Failure struct {
 	Reason     string
-	Cause      Cause // "" if the provider's message names none that is known
-	Transient  bool
+	Cause      Cause // "" if the provider's message matches no known cause
+	Retryable  bool
 	RetryAfter time.Duration
 }
 
@@ -37,7 +37,7 @@ func (f *Failure) Error() string {
 	return f.Reason + ": " + string(f.Cause)
 }
 
-// Refused describes an HTTP error. The provider's message is searched for a cause, and not kept.
+// Refused describes an HTTP error. It searches the provider's message for a Cause, and does not keep the message.
 func Refused(resp *http.Response, code, message string) *Failure {
 	status := resp.StatusCode
 	failure := providerFailure(fmt.Sprintf("the provider answered %d %s", status, http.StatusText(status)), status, code, message)
@@ -45,20 +45,20 @@ func Refused(resp *http.Response, code, message string) *Failure {
 	return failure
 }
 
-// Aborted describes an error that came inside a successful response. status is
-// the HTTP status that the error stands for.
+// Aborted describes an error inside a successful response. status is the equivalent HTTP status.
 func Aborted(status int, code, message string) *Failure {
 	return providerFailure("the provider broke off the answer", status, code, message)
 }
 
 func providerFailure(reason string, status int, code, message string) *Failure {
 	cause := causeOf(status, code+" "+message)
-	return &Failure{Reason: reason + label(code), Cause: cause, Transient: cause == "" && transient(status)}
+	retryable := status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= 500
+	return &Failure{Reason: reason + codeSuffix(code), Cause: cause, Retryable: retryable && cause == ""}
 }
 
-// Withheld describes an answer whose stop reason forbids its use.
+// Withheld describes an answer that must not be used because of its stop reason, such as a content filter.
 func Withheld(stopReason string) *Failure {
-	return &Failure{Reason: "the provider withheld the answer" + label(stopReason)}
+	return &Failure{Reason: "the provider withheld the answer" + codeSuffix(stopReason)}
 }
 
 // Broken describes a connection that failed, or an answer that could not be decoded.
@@ -70,19 +70,15 @@ func Broken(err error) *Failure {
 		return &Failure{Reason: "the provider's address says https, but the server speaks http"}
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok {
-		return &Failure{Reason: op.Error(), Transient: true}
+		return &Failure{Reason: op.Error(), Retryable: true}
 	}
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}
-	return &Failure{Reason: fmt.Sprintf("no readable answer came (%T)", err), Transient: true}
+	return &Failure{Reason: fmt.Sprintf("no readable answer came (%T)", err), Retryable: true}
 }
 
-func transient(status int) bool {
-	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= 500
-}
-
-// retryAfter reads a Retry-After of seconds or of a date. It is 0 if there is none.
+// retryAfter parses a Retry-After header, in seconds or as a date. It returns 0 if there is no valid one.
 func retryAfter(header http.Header) time.Duration {
 	const longest = 24 * time.Hour // keeps sums of durations from overflowing
 	value := header.Get("Retry-After")
@@ -97,8 +93,8 @@ func retryAfter(header http.Header) time.Duration {
 
 var codeSyntax = regexp.MustCompile(`^[A-Za-z_]{1,50}$`)
 
-// label lets through only what looks like the name of an error.
-func label(code string) string {
+// codeSuffix formats an error code for the log. It accepts only a plain name, because other text could hold a secret.
+func codeSuffix(code string) string {
 	if !codeSyntax.MatchString(code) {
 		return ""
 	}

@@ -18,11 +18,15 @@ func filtered(startsInReasoning bool, pieces ...string) (stored, streamed string
 	return string(f.answer), streamed + f.take()
 }
 
-// splits returns the text in two pieces at each byte, and a byte at a time.
+// splits returns ways to divide the text into pieces: in two at each byte, and into single bytes.
+// With -short it splits in two only at every 16th byte.
 func splits(text string) (all [][]string) {
 	var bytes []string
 	for i := range len(text) {
-		all, bytes = append(all, []string{text[:i], text[i:]}), append(bytes, text[i:i+1])
+		bytes = append(bytes, text[i:i+1])
+		if !testing.Short() || i%16 == 0 {
+			all = append(all, []string{text[:i], text[i:]})
+		}
 	}
 	return append(all, bytes)
 }

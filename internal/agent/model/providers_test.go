@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -81,12 +82,23 @@ func eachProvider(t *testing.T, streams []bool, test func(*testing.T, *rig)) {
 	}
 }
 
+// sampleProviders is eachProvider for tests of large responses, which are slow under the
+// race detector. With -short it runs only the subtests whose name contains sample.
+func sampleProviders(t *testing.T, streams []bool, sample string, test func(*testing.T, *rig)) {
+	eachProvider(t, streams, func(t *testing.T, r *rig) {
+		if testing.Short() && !strings.Contains(t.Name(), sample) {
+			t.Skip("-short runs only " + sample)
+		}
+		test(t, r)
+	})
+}
+
 var (
 	bothWays = []bool{false, true}
 	streamed = []bool{true}
 )
 
-func TestARoomsTurnsReachTheProviderInAShapeThatItAccepts(t *testing.T) {
+func TestARoomsMessagesReachTheProviderInAShapeThatItAccepts(t *testing.T) {
 	eachProvider(t, bothWays, func(t *testing.T, r *rig) {
 		r.Script(modeltest.Say("Tues", "day <🙂>", "\n"))
 		const arn = "arn:aws:bedrock:us-east-1:123456789012:inference-profile/us.vendor.model-v1:0"
@@ -114,7 +126,7 @@ func TestARoomsTurnsReachTheProviderInAShapeThatItAccepts(t *testing.T) {
 	})
 }
 
-func TestABlankSystemPromptAndAnOwnLastTurnAreAccepted(t *testing.T) {
+func TestABlankSystemPromptAndAnOwnLastMessageAreAccepted(t *testing.T) {
 	eachProvider(t, bothWays, func(t *testing.T, r *rig) {
 		r.Script(modeltest.Say("ok"))
 		_, err := r.ask(t.Context(), agent.Prompt{Model: "m", System: " ", Messages: []agent.Message{{Speaker: "ann", Text: "Hi"}, {Own: true, Text: "Hello"}}})
@@ -264,15 +276,18 @@ func TestReasoningThatALimitCutsShortIsNoAnswer(t *testing.T) {
 func TestReadingStopsAtTheSizeOfAMessage(t *testing.T) {
 	flood := slices.Repeat([]string{strings.Repeat("x", 4<<10)}, 70)
 	// Each stream hangs after its flood, so only a reader that stops by itself returns.
-	for name, reply := range map[string]modeltest.Reply{
-		"text":             {Pieces: flood},
-		"reasoning apart":  {Reasoning: flood},
-		"reasoning inline": {Pieces: append([]string{"<think>"}, flood...)},
-		"one event":        {Pieces: []string{strings.Repeat("x", 3<<20)}},
+	for name, c := range map[string]struct {
+		sample string
+		reply  modeltest.Reply
+	}{
+		"text":               {"bedrock/stream=true", modeltest.Reply{Pieces: flood}},
+		"separate reasoning": {"bedrock/stream=false", modeltest.Reply{Reasoning: flood}},
+		"inline reasoning":   {"openai/stream=false", modeltest.Reply{Pieces: append([]string{"<think>"}, flood...)}},
+		"one event":          {"openai/stream=true", modeltest.Reply{Pieces: []string{strings.Repeat("x", 3<<20)}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachProvider(t, bothWays, func(t *testing.T, r *rig) {
-				reply := reply
+			sampleProviders(t, bothWays, c.sample, func(t *testing.T, r *rig) {
+				reply := c.reply
 				if r.stream {
 					reply.At, reply.Fault = len(reply.Pieces), modeltest.Hang
 				}
@@ -286,7 +301,7 @@ func TestReadingStopsAtTheSizeOfAMessage(t *testing.T) {
 }
 
 func TestAnAnswerOfTheSizeOfAMessageIsRead(t *testing.T) {
-	eachProvider(t, bothWays, func(t *testing.T, r *rig) {
+	sampleProviders(t, bothWays, "openai/stream=true", func(t *testing.T, r *rig) {
 		full := strings.Repeat("\x01", api.MaxBodyBytes)
 		text, err := r.answer(t, modeltest.Reply{Reasoning: []string{strings.Repeat("x", api.MaxBodyBytes)}, Pieces: []string{full}})
 		require.NoError(t, err)
@@ -296,7 +311,7 @@ func TestAnAnswerOfTheSizeOfAMessageIsRead(t *testing.T) {
 
 func TestAnEndlessBodyIsNotReadToItsEnd(t *testing.T) {
 	for status, want := range map[int]string{200: "over 256 KiB", 400: "400 Bad Request"} {
-		eachProvider(t, []bool{false}, func(t *testing.T, r *rig) {
+		sampleProviders(t, []bool{false}, "bedrock", func(t *testing.T, r *rig) {
 			const size = 128 << 20
 			written := 0
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -350,6 +365,9 @@ func TestBedrockGetsADefaultTokenLimitUnlessTheModelsIsLower(t *testing.T) {
 }
 
 func TestAnUntrustedCertificateIsNotRetried(t *testing.T) {
+	// Parsing the machine's root certificates is slow, and this test needs none.
+	t.Setenv("SSL_CERT_FILE", os.DevNull)
+	t.Setenv("SSL_CERT_DIR", t.TempDir())
 	server := httptest.NewTLSServer(http.NotFoundHandler())
 	defer server.Close()
 	eachProvider(t, streamed, func(t *testing.T, r *rig) {
@@ -357,6 +375,6 @@ func TestAnUntrustedCertificateIsNotRetried(t *testing.T) {
 		_, err := r.answer(t)
 		var failure *model.Failure
 		require.ErrorAs(t, err, &failure)
-		require.False(t, failure.Transient)
+		require.False(t, failure.Retryable)
 	})
 }

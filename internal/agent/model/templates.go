@@ -7,16 +7,15 @@ import (
 	"github.com/threadroom/threadroom/internal/agent"
 )
 
-// maxRemembered bounds the agents that templates keeps.
-const maxRemembered = 4096
+const maxCachedTemplates = 4096
 
 // reasoningTemplate matches the names of models whose chat template is known to open a reasoning block.
 var reasoningTemplate = regexp.MustCompile(`(?i)(\b|_)r1(\b|_)|qwq|think|qwen-?3\.[5-9]|minimax-m2|glm-4\.7|nemotron-3`)
 
-// templates tells whose responses start inside a reasoning block, because the
-// chat template wrote the opening tag. Nothing in such a response shows it
-// until the closing tag comes, which is too late for a stream.
-type templates struct {
+// templateCache remembers which agents' responses start inside a reasoning block, because the chat
+// template wrote the opening tag. The filter must know this in advance: the response reveals it only
+// at the closing tag, when the reasoning would already have been streamed.
+type templateCache struct {
 	mu   sync.Mutex
 	seen map[agentModel]bool
 }
@@ -24,14 +23,14 @@ type templates struct {
 // agentModel includes the agent because a system prompt can switch reasoning on or off.
 type agentModel struct{ agent, model string }
 
-func (t *templates) opensReasoning(prompt agent.Prompt) bool {
+func (t *templateCache) opensReasoning(prompt agent.Prompt) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.seen[agentModel{prompt.Agent, prompt.Model}] || reasoningTemplate.MatchString(prompt.Model)
 }
 
 // record remembers whether the agent's latest answer started inside a reasoning block.
-func (t *templates) record(prompt agent.Prompt, opened bool) {
+func (t *templateCache) record(prompt agent.Prompt, opened bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	key := agentModel{prompt.Agent, prompt.Model}
@@ -39,7 +38,7 @@ func (t *templates) record(prompt agent.Prompt, opened bool) {
 		delete(t.seen, key)
 		return
 	}
-	if t.seen == nil || len(t.seen) >= maxRemembered {
+	if t.seen == nil || len(t.seen) >= maxCachedTemplates {
 		t.seen = map[agentModel]bool{}
 	}
 	t.seen[key] = true

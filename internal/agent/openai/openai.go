@@ -27,9 +27,9 @@ type Model struct {
 	key     func(context.Context) (string, error)
 }
 
-// New returns a Model for the server at baseURL, such as http://127.0.0.1:11434/v1,
-// or for OpenAI's own if that is "". key is asked for each answer; it may be nil,
-// or return "", for a server that needs none. No environment variable is read.
+// New returns a Model for the server at baseURL, such as http://127.0.0.1:11434/v1, or for OpenAI
+// if baseURL is "". It calls key once per answer; key may be nil, or return "", if the server
+// needs no API key. The Model reads no environment variables.
 func New(baseURL string, key func(context.Context) (string, error)) *Model {
 	return &Model{Runner: model.Runner{Timing: model.DefaultTiming()}, baseURL: strings.TrimSpace(baseURL), key: key}
 }
@@ -44,7 +44,7 @@ func (m *Model) Answer(ctx context.Context, prompt agent.Prompt, emit func(piece
 	text, err := m.Run(ctx, prompt, emit, func(ctx context.Context, messages []model.Message, to *model.Receiver) error {
 		params.Messages = chatMessages(prompt.System, messages)
 		err := complete(ctx, service, params, prompt.Stream, to)
-		if errors.Is(err, errOldLimitName) {
+		if errors.Is(err, errMaxTokensRenamed) {
 			params.MaxCompletionTokens, params.MaxTokens = params.MaxTokens, param.Opt[int64]{}
 			err = complete(ctx, service, params, prompt.Stream, to)
 		}
@@ -56,8 +56,8 @@ func (m *Model) Answer(ctx context.Context, prompt agent.Prompt, emit func(piece
 	return text, nil
 }
 
-// service avoids sdk.NewClient, which would send whatever OPENAI_* variables
-// hold (keys, an organization, headers) to whichever server this is.
+// service builds the SDK's client without sdk.NewClient, which would send the values of the
+// OPENAI_* variables (keys, an organization, headers) to any server, not just to OpenAI.
 func (m *Model) service(ctx context.Context) (*sdk.ChatCompletionService, error) {
 	var key string
 	if m.key != nil {
@@ -65,7 +65,7 @@ func (m *Model) service(ctx context.Context) (*sdk.ChatCompletionService, error)
 		if err != nil {
 			return nil, fmt.Errorf("get the API key: %w", err)
 		}
-		key = strings.TrimSpace(stored) // often stored with its line break
+		key = strings.TrimSpace(stored) // secrets are often stored with a trailing newline
 	}
 	endpoint := option.WithEnvironmentProduction()
 	if m.baseURL != "" {
@@ -81,8 +81,8 @@ func (m *Model) service(ctx context.Context) (*sdk.ChatCompletionService, error)
 
 func (m *Model) params(prompt agent.Prompt) sdk.ChatCompletionNewParams {
 	params := sdk.ChatCompletionNewParams{Model: prompt.Model}
-	// Some compatible servers silently ignore max_completion_tokens, while those
-	// that no longer take max_tokens say so. Only the old name is safe to try first.
+	// Try max_tokens first on a compatible server, because some silently ignore max_completion_tokens.
+	// A server that no longer accepts max_tokens returns an error, and Answer then switches names.
 	switch limit := int64(prompt.MaxTokens); {
 	case limit == 0:
 	case m.baseURL == "":
@@ -107,10 +107,10 @@ func chatMessages(system string, messages []model.Message) (chat []sdk.ChatCompl
 	return chat
 }
 
-var errOldLimitName = errors.New("the server takes max_completion_tokens in place of max_tokens")
+var errMaxTokensRenamed = errors.New("the server takes max_completion_tokens in place of max_tokens")
 
-// complete makes one request. The SDK sends it, but does not decode the
-// response: its types fit OpenAI's own, and compatible servers stray from them.
+// complete makes one request. The SDK sends it, but this package decodes the response,
+// because compatible servers return shapes that the SDK's types do not accept.
 func complete(ctx context.Context, service *sdk.ChatCompletionService, params sdk.ChatCompletionNewParams, stream bool, to *model.Receiver) error {
 	var resp *http.Response
 	options := []option.RequestOption{
@@ -130,10 +130,10 @@ func complete(ctx context.Context, service *sdk.ChatCompletionService, params sd
 	if resp.StatusCode < http.StatusMultipleChoices {
 		return readResponse(resp, stream, to)
 	}
-	body, _ := io.ReadAll(resp.Body) // the status is enough if the body broke off
+	body, _ := io.ReadAll(resp.Body) // if the read fails, the status still describes the error
 	failure := model.Refused(resp, gjson.GetBytes(body, "error.code").Str, string(body))
 	if resp.StatusCode == http.StatusBadRequest && failure.Cause == "" && params.MaxTokens.Valid() && bytes.Contains(body, []byte("max_completion_tokens")) {
-		return errOldLimitName
+		return errMaxTokensRenamed
 	}
 	return failure
 }

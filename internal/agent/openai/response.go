@@ -18,11 +18,11 @@ import (
 
 var (
 	errWebPage = &model.Failure{Reason: "the server answered with a web page; check the base URL"}
-	errNotJSON = &model.Failure{Reason: "no readable answer came (it is not JSON)", Transient: true}
+	errNotJSON = &model.Failure{Reason: "no readable answer came (it is not JSON)", Retryable: true}
 )
 
-// readResponse reads a successful response. Some servers answer a request for a
-// stream with one JSON object, above all when it is an error.
+// readResponse reads a successful response. Some servers answer a streaming
+// request with a single JSON object, especially to report an error.
 func readResponse(resp *http.Response, stream bool, to *model.Receiver) error {
 	body := bufio.NewReader(resp.Body)
 	first, _ := body.Peek(1) // if this fails, so does the next read
@@ -49,7 +49,7 @@ func readWhole(body io.Reader, to *model.Receiver) error {
 		return model.ErrCut
 	}
 	receive(choice.Get("message"), to)
-	return finished(choice.Get("finish_reason").Str, to)
+	return checkFinishReason(choice.Get("finish_reason").Str, to)
 }
 
 func readStream(body io.Reader, to *model.Receiver) error {
@@ -65,7 +65,7 @@ func readStream(body io.Reader, to *model.Receiver) error {
 		case string(data) == "[DONE]":
 			return model.ErrCut
 		}
-		choice, err := firstChoice(data) // there is none in a chunk about usage or filters
+		choice, err := firstChoice(data) // chunks that report usage or filter results have no choice
 		if err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func readStream(body io.Reader, to *model.Receiver) error {
 			receive(choice.Get("delta"), to)
 		}
 		if reason := choice.Get("finish_reason").Str; reason != "" {
-			return finished(reason, to)
+			return checkFinishReason(reason, to)
 		}
 	}
 	if err := events.Err(); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
@@ -82,7 +82,7 @@ func readStream(body io.Reader, to *model.Receiver) error {
 	return model.ErrCut
 }
 
-// firstChoice returns the choice of a completion or a chunk, or the error that came in its place.
+// firstChoice returns the first choice of a completion or a chunk, or the error that the server sent instead.
 func firstChoice(data []byte) (gjson.Result, error) {
 	if !json.Valid(data) {
 		return gjson.Result{}, errNotJSON
@@ -97,7 +97,7 @@ func firstChoice(data []byte) (gjson.Result, error) {
 	return completion.Get("choices.0"), nil
 }
 
-// aborted describes an error inside a successful response. Many servers give an HTTP status as its code.
+// aborted describes an error inside a successful response. Many servers use an HTTP status as the error's code.
 func aborted(problem gjson.Result) error {
 	code, status := problem.Get("code"), http.StatusInternalServerError
 	switch {
@@ -111,7 +111,7 @@ func aborted(problem gjson.Result) error {
 	return model.Aborted(status, code.Str, problem.Raw)
 }
 
-// receive hands over a message or a delta. Its content is a string, a part or a list of parts.
+// receive passes a message or a delta to the Receiver. Its content is a string, a part or a list of parts.
 func receive(message gjson.Result, to *model.Receiver) {
 	// Servers that fill several of these fields repeat the same reasoning in each.
 	to.Reasoning(len(cmp.Or(message.Get("reasoning_content").Str, message.Get("reasoning").Str, message.Get("reasoning_details.0.text").Str)))
@@ -126,7 +126,7 @@ func receive(message gjson.Result, to *model.Receiver) {
 	to.Text(message.Get("refusal").Str)
 }
 
-// receivePart takes only the kinds of part that are known to be the answer's.
+// receivePart treats only the known text and refusal types as the answer, and every other part as reasoning.
 func receivePart(part gjson.Result, to *model.Receiver) {
 	if !part.IsObject() {
 		to.Text(part.Str)
@@ -143,8 +143,8 @@ func receivePart(part gjson.Result, to *model.Receiver) {
 	}
 }
 
-// finished accepts an answer that a length limit ended, and any reason that it does not know.
-func finished(reason string, to *model.Receiver) error {
+// checkFinishReason rejects filtered or aborted output. It accepts a truncated answer and any unknown reason.
+func checkFinishReason(reason string, to *model.Receiver) error {
 	switch reason {
 	case "content_filter":
 		return model.Withheld(reason)

@@ -73,14 +73,14 @@ func TestAnErrorInsideASuccessfulResponseIsClassified(t *testing.T) {
 		`{"error":"Trying to keep the secret when context the overflows."}`:            {Cause: model.ContextOverflow},
 		`{"error":{"code":"insufficient_quota","message":"secret"}}`:                   {Cause: model.QuotaExhausted},
 		`{"object":"error","code":400,"message":"secret"}`:                             {},
-		`{"error":{"code":502,"message":"secret"}}`:                                    {Transient: true},
-		`{"choices":[{"finish_reason":"error"}]}`:                                      {Transient: true},
+		`{"error":{"code":502,"message":"secret"}}`:                                    {Retryable: true},
+		`{"choices":[{"finish_reason":"error"}]}`:                                      {Retryable: true},
 	} {
 		for _, body := range []string{problem, "data: " + problem + "\n\n"} {
 			_, err := answerTo(t, true, body)
 			var got *model.Failure
 			require.ErrorAs(t, err, &got, body)
-			require.Equal(t, want, model.Failure{Cause: got.Cause, Transient: got.Transient}, body)
+			require.Equal(t, want, model.Failure{Cause: got.Cause, Retryable: got.Retryable}, body)
 			require.NotContains(t, err.Error(), "secret")
 		}
 	}
@@ -93,6 +93,9 @@ func TestAWebPageIsNotAnAnswer(t *testing.T) {
 
 func TestAStreamThatSaysNothingForTooLongEnds(t *testing.T) {
 	for _, filler := range []string{": keep-alive\n\n", "data: {}\n\n", "data: x\n"} {
+		if testing.Short() { // longer lines reach the limit with less parsing
+			filler = strings.Replace(filler, "\n", strings.Repeat(" ", 200)+"\n", 1)
+		}
 		_, err := answerTo(t, true, strings.Repeat(filler, 3<<20/len(filler))+"\n"+streamBody(`{"content":"ok"}`))
 		require.ErrorIs(t, err, model.ErrTooLong, filler)
 	}

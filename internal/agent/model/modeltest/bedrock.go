@@ -52,9 +52,6 @@ func (converse) parse(r *http.Request) (Request, error) {
 		MaxTokens: body.InferenceConfig.MaxTokens,
 		Stream:    r.PathValue("operation") == "converse-stream",
 	}
-	if request.MaxTokens != 0 {
-		request.LimitField = "maxTokens"
-	}
 	for i, message := range body.Messages {
 		if message.Role != []string{"user", "assistant"}[i%2] {
 			errs = append(errs, errors.New("roles must alternate, starting with user"))

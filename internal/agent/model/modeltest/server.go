@@ -3,6 +3,7 @@
 package modeltest
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -12,21 +13,21 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/go-json-experiment/json"
 )
 
 // Reply scripts the answer to one request.
 type Reply struct {
-	Pieces []string // streamed one by one, or joined
-	// Reasoning comes first, apart from the text, in the provider's own field.
-	Reasoning []string
-	Stop      string // the stop or finish reason; the usual one if ""
+	Pieces    []string // streamed one by one, or joined
+	Reasoning []string // sent before the text, in the provider's separate field
+	Stop      string   // the stop or finish reason; "" means a normal end
 
 	// Status refuses the request with an HTTP error. Message is the error's text.
 	Status     int
 	Message    string
 	RetryAfter string
 
-	// After the first At pieces the server waits for Release, if there is one, and then meets the Fault.
+	// The server sends the first At pieces, waits for Release if it is set, and then injects the Fault.
 	At      int
 	Release <-chan struct{}
 	Fault   Fault
@@ -35,7 +36,7 @@ type Reply struct {
 // Fault is how a reply goes wrong.
 type Fault int
 
-// The faults. In an answer that is not streamed, the last three all cut the body short.
+// The faults. If the answer is not streamed, Cut, End and Exception all truncate the body.
 const (
 	None      Fault = iota
 	Hang            // silence, until the caller gives up
@@ -47,13 +48,13 @@ const (
 // Say returns a Reply that succeeds.
 func Say(pieces ...string) Reply { return Reply{Pieces: pieces} }
 
-// Request is what a server was asked, in terms common to both formats.
+// Request is a recorded request, in a form common to both wire formats.
 type Request struct {
 	Model      string
 	System     string
 	Messages   []Message
 	MaxTokens  int
-	LimitField string // the name under which MaxTokens came
+	LimitField string // OpenAI only: the JSON field that held MaxTokens
 	Stream     bool
 	Header     http.Header
 }
@@ -74,7 +75,7 @@ type format interface {
 	end(stop string) []byte
 }
 
-// Server answers from a script, and records what it is asked.
+// Server answers from a script, and records the requests.
 type Server struct {
 	// URL is the endpoint for Bedrock, or the base URL for OpenAI.
 	URL string
@@ -101,7 +102,7 @@ func start(t testing.TB, format format, pattern string, script []Reply) *Server 
 	return s
 }
 
-// Script replaces the replies to come: one for each request, and the last for all after it.
+// Script sets the replies to the next requests, in order. The last reply repeats.
 func (s *Server) Script(replies ...Reply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -207,11 +208,10 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, reply Reply) {
 		panic(http.ErrAbortHandler)
 	case Exception:
 		send(w, s.format.exception(reply.Message))
-	default:
 	}
 }
 
-// pause drops the connection if the caller leaves or the test ends meanwhile.
+// pause waits for Release, or forever for a Hang. It drops the connection if the client or the test ends first.
 func (s *Server) pause(r *http.Request, reply Reply) {
 	release := reply.Release
 	if reply.Fault == Hang {
@@ -228,8 +228,27 @@ func (s *Server) pause(r *http.Request, reply Reply) {
 	panic(http.ErrAbortHandler)
 }
 
-// send ignores errors: a caller may leave at any time.
+// send ignores errors, because the client may disconnect at any time.
 func send(w http.ResponseWriter, data []byte) {
 	_, _ = w.Write(data)
 	_ = http.NewResponseController(w).Flush()
+}
+
+// jsonf fills each %s of a JSON template with a quoted string.
+func jsonf(template string, texts ...string) []byte {
+	quoted := make([]any, len(texts))
+	for i, text := range texts {
+		encoded, err := json.Marshal(text)
+		if err != nil {
+			panic(err)
+		}
+		quoted[i] = encoded
+	}
+	return fmt.Appendf(nil, template, quoted...)
+}
+
+func writeJSON(w http.ResponseWriter, status int, body []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	send(w, body)
 }
