@@ -14,11 +14,11 @@ import (
 
 // call is one call of the API, over all its attempts.
 type call struct {
-	method string
-	path   []string // segments, not yet checked
-	query  url.Values
-	body   any
-	once   bool // doing it twice is not the same as doing it once
+	method     string
+	path       []string // segments, not yet checked
+	query      url.Values
+	body       any
+	atMostOnce bool // doing it twice is not the same as doing it once
 }
 
 // fetch makes a call and returns its answer.
@@ -43,7 +43,7 @@ func (c *Client) do(ctx context.Context, call call, out any) (repeated bool, err
 	if err != nil {
 		return false, err
 	}
-	return c.retry(ctx, call.once, func() *failure { return c.attempt(ctx, call.method, target, body, out) })
+	return c.retry(ctx, call.atMostOnce, func() *failure { return c.attempt(ctx, call.method, target, body, out) })
 }
 
 func encode(body any) ([]byte, error) {
@@ -62,7 +62,7 @@ func encode(body any) ([]byte, error) {
 func (c *Client) attempt(ctx context.Context, method, target string, body []byte, out any) *failure {
 	req, err := c.request(ctx, method, target, body)
 	if err != nil {
-		return &failure{err: err, outcome: blocked}
+		return &failure{err: err, outcome: permanent}
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
@@ -78,7 +78,7 @@ func (c *Client) attempt(ctx context.Context, method, target string, body []byte
 	}
 	if out != nil {
 		if err := json.Unmarshal(answer, out); err != nil {
-			return &failure{err: fmt.Errorf("%s does not answer as Threadroom does; check the base URL: %w", c.base, err), outcome: blocked}
+			return &failure{err: fmt.Errorf("%s does not answer as Threadroom does; check the base URL: %w", c.base, err), outcome: permanent}
 		}
 	}
 	return nil

@@ -58,7 +58,7 @@ func (c *Client) EditEventIfVersion(ctx context.Context, roomID, eventID string,
 }
 
 func (c *Client) edit(ctx context.Context, roomID, eventID string, edit api.Edit) (api.Event, error) {
-	return fetch[api.Event](ctx, c, call{method: http.MethodPatch, path: roomPath(roomID, "events", eventID), body: edit, once: true})
+	return fetch[api.Event](ctx, c, call{method: http.MethodPatch, path: roomPath(roomID, "events", eventID), body: edit, atMostOnce: true})
 }
 
 // DeleteEvent erases what a message says, and returns its tombstone.

@@ -24,18 +24,22 @@ type failure struct {
 type outcome int
 
 const (
-	refused  outcome = iota // Threadroom looked at the call and said no
-	blocked                 // it never got that far, and would not next time
-	deferred                // it had no effect, and may work next time
-	unknown                 // it may have taken effect
+	refused   outcome = iota // Threadroom looked at the call and said no
+	permanent                // it never got that far, and would not next time
+	transient                // it had no effect, and may work next time
+	unknown                  // it may have taken effect
 )
+
+func (f *failure) retryable(atMostOnce bool) bool {
+	return f.outcome == transient || f.outcome == unknown && !atMostOnce
+}
 
 func transportFailure(err error) *failure {
 	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
-		return &failure{err: err, outcome: deferred}
+		return &failure{err: err, outcome: transient}
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok || errors.Is(err, http.ErrSchemeMismatch) {
-		return &failure{err: err, outcome: blocked}
+		return &failure{err: err, outcome: permanent}
 	}
 	problem := api.Errorf(api.Unavailable, "no answer came, so the call may or may not have taken effect")
 	return &failure{err: fmt.Errorf("%w: %w", problem, err), outcome: unknown}
@@ -50,11 +54,11 @@ func statusFailure(resp *http.Response, body []byte) *failure {
 	f := &failure{err: &problem, outcome: refused, retryAfter: retryAfter(resp.Header)}
 	switch problem.Code {
 	case api.Busy:
-		f.outcome = deferred
+		f.outcome = transient
 	case api.Unavailable:
 		f.outcome = unknown
 	case api.Unauthorized, api.Forbidden:
-		f.outcome = blocked
+		f.outcome = permanent
 	default:
 	}
 	return f
@@ -63,7 +67,7 @@ func statusFailure(resp *http.Response, body []byte) *failure {
 // gatewayFailure reads an answer from something in front of Threadroom: API
 // Gateway, which writes {"message": ...}, or a proxy.
 func gatewayFailure(resp *http.Response, body []byte) *failure {
-	code, outcome, advice := api.InvalidRequest, blocked, "check the base URL"
+	code, outcome, advice := api.InvalidRequest, permanent, "check the base URL"
 	switch status := resp.StatusCode; {
 	case status == http.StatusUnauthorized:
 		code, advice = api.Unauthorized, "check the credentials"
@@ -74,7 +78,7 @@ func gatewayFailure(resp *http.Response, body []byte) *failure {
 	case status == http.StatusRequestEntityTooLarge:
 		code, advice = api.TooLarge, "a request holds 256 KiB at most"
 	case status == http.StatusTooManyRequests:
-		code, outcome, advice = api.RateLimited, deferred, "slow down, or raise the API's throttling limits"
+		code, outcome, advice = api.RateLimited, transient, "slow down, or raise the API's throttling limits"
 	case status >= 500 || status == http.StatusRequestTimeout:
 		code, outcome, advice = api.Unavailable, unknown, "the call may or may not have taken effect"
 	}

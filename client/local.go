@@ -24,7 +24,7 @@ func (c *Client) AdvanceClock(ctx context.Context, by time.Duration) (time.Time,
 		Now api.Time `json:"now"`
 	}
 	body := map[string]float64{"advance_seconds": by.Seconds()}
-	answer, err := fetch[clock](ctx, c, call{method: http.MethodPost, path: []string{"local", "clock"}, body: body, once: true})
+	answer, err := fetch[clock](ctx, c, call{method: http.MethodPost, path: []string{"local", "clock"}, body: body, atMostOnce: true})
 	return answer.Now.Time, err
 }
 
@@ -47,7 +47,7 @@ func (c *Client) Replay(ctx context.Context) (int, error) {
 	type report struct {
 		Replayed int `json:"replayed"`
 	}
-	answer, err := fetch[report](ctx, c, call{method: http.MethodPost, path: []string{"local", "replay"}, once: true})
+	answer, err := fetch[report](ctx, c, call{method: http.MethodPost, path: []string{"local", "replay"}, atMostOnce: true})
 	return answer.Replayed, err
 }
 

@@ -1,55 +1,70 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
-	smithytime "github.com/aws/smithy-go/time"
+	"github.com/cenkalti/backoff/v5"
 )
 
-const (
-	firstBackoff = 100 * time.Millisecond
-	maxDoublings = 6
-	// A server that asks for a longer wait is not worth blocking the caller for.
-	maxWait = time.Minute
-)
+// maxWait is the longest wait before a retry. If the server asks for more, the
+// call fails at once rather than block its caller.
+const maxWait = time.Minute
 
-// retry makes attempts until one settles the call. It reports whether an
-// attempt before the last may have taken effect.
-func (c *Client) retry(ctx context.Context, once bool, attempt func() *failure) (repeated bool, err error) {
-	var doubt error // of the latest attempt whose outcome is unknown
-	for n := 1; ; n++ {
-		f := attempt()
-		if f == nil {
-			return doubt != nil, nil
+var errRetry = errors.New("retry the call")
+
+// retry runs attempt until it succeeds, fails permanently or runs out of attempts.
+// repeated reports that the server's final answer followed an attempt that may have taken effect.
+func (c *Client) retry(ctx context.Context, atMostOnce bool, attempt func() *failure) (repeated bool, err error) {
+	// Wait 50 to 100 ms, doubling up to 3.2 to 6.4 s. The jitter keeps callers
+	// that were rejected together from retrying together.
+	policy := retryPolicy{ExponentialBackOff: backoff.ExponentialBackOff{
+		InitialInterval: 75 * time.Millisecond, MaxInterval: 4800 * time.Millisecond, Multiplier: 2, RandomizationFactor: 1.0 / 3,
+	}}
+	policy.deadline, _ = ctx.Deadline()
+
+	var last *failure
+	var unknownErr error // from the latest attempt whose outcome is unknown
+	_, stopped := backoff.Retry(ctx, func() (any, error) {
+		if last = attempt(); last != nil && last.outcome == unknown {
+			unknownErr = last.err
 		}
-		if f.outcome == refused {
-			return doubt != nil, f.err
+		if last == nil || !last.retryable(atMostOnce) || ctx.Err() != nil {
+			return nil, nil
 		}
-		if f.outcome == unknown {
-			doubt = f.err
-		}
-		// Once in doubt, a later "busy" must not tell the caller that nothing was written.
-		if err = f.err; doubt != nil {
-			err = doubt
-		}
-		if f.outcome == blocked || f.outcome == unknown && once || n == c.maxAttempts || ctx.Err() != nil {
-			return false, err
-		}
-		wait := f.retryAfter + backoff(n)
-		if deadline, ok := ctx.Deadline(); wait > maxWait || ok && time.Until(deadline) < wait {
-			return false, err
-		}
-		if smithytime.SleepWithContext(ctx, wait) != nil {
-			return false, fmt.Errorf("%w: %w", err, ctx.Err())
-		}
+		policy.retryAfter = last.retryAfter
+		return nil, errRetry
+	}, backoff.WithBackOff(&policy), backoff.WithMaxTries(uint(c.maxAttempts)), backoff.WithMaxElapsedTime(0))
+
+	if last == nil {
+		return unknownErr != nil, nil
 	}
+	if last.outcome == refused {
+		return unknownErr != nil, last.err
+	}
+	// An unknown outcome takes precedence: a later "busy" would wrongly tell the caller that nothing was written.
+	err = cmp.Or(unknownErr, last.err)
+	if stopped != nil && !errors.Is(stopped, errRetry) { // ctx ended during a wait
+		return false, fmt.Errorf("%w: %w", err, ctx.Err())
+	}
+	return false, err
 }
 
-// backoff is random, so that callers who were turned away together do not come back together.
-func backoff(attempt int) time.Duration {
-	ceiling := firstBackoff << min(attempt-1, maxDoublings)
-	return ceiling/2 + rand.N(ceiling/2)
+// retryPolicy adds the server's Retry-After to an exponential backoff, and stops
+// instead of starting a wait that would exceed maxWait or the deadline.
+type retryPolicy struct {
+	backoff.ExponentialBackOff
+	retryAfter time.Duration
+	deadline   time.Time // zero if there is none
+}
+
+func (p *retryPolicy) NextBackOff() time.Duration {
+	wait := p.retryAfter + p.ExponentialBackOff.NextBackOff()
+	if wait > maxWait || !p.deadline.IsZero() && time.Until(p.deadline) < wait {
+		return backoff.Stop
+	}
+	return wait
 }

@@ -21,7 +21,7 @@ func (c *Client) CreateRoom(ctx context.Context, spec api.NewRoom) (api.Room, er
 		spec.RoomID = new(strings.ToLower(rand.Text()))
 	}
 	var room api.Room
-	repeated, err := c.do(ctx, call{method: http.MethodPost, path: []string{"v1", "rooms"}, body: spec, once: named}, &room)
+	repeated, err := c.do(ctx, call{method: http.MethodPost, path: []string{"v1", "rooms"}, body: spec, atMostOnce: named}, &room)
 	if repeated && errors.Is(err, api.RoomExists) {
 		return c.Room(ctx, *spec.RoomID)
 	}
@@ -79,6 +79,6 @@ func (c *Client) DeleteRoom(ctx context.Context, roomID string, force bool) erro
 	if force {
 		query.Set("force", "true")
 	}
-	_, err := c.do(ctx, call{method: http.MethodDelete, path: roomPath(roomID), query: query, once: true}, nil)
+	_, err := c.do(ctx, call{method: http.MethodDelete, path: roomPath(roomID), query: query, atMostOnce: true}, nil)
 	return err
 }

@@ -26,5 +26,5 @@ func (c *Client) CheckTimers(ctx context.Context, roomID string) (api.Room, erro
 // HasMore. An unknown outcome is not retried, since the second answer would
 // leave out the rooms that the first attempt changed.
 func (c *Client) CheckAllTimers(ctx context.Context) (api.TimerCheck, error) {
-	return fetch[api.TimerCheck](ctx, c, call{method: http.MethodPost, path: []string{"v1", "check-timers"}, once: true})
+	return fetch[api.TimerCheck](ctx, c, call{method: http.MethodPost, path: []string{"v1", "check-timers"}, atMostOnce: true})
 }

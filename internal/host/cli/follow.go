@@ -2,9 +2,10 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"time"
 
-	smithytime "github.com/aws/smithy-go/time"
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/client"
@@ -26,7 +27,7 @@ Examples:
   threadroom follow standup --start 0 --json`
 }
 
-const backlog = 10
+const defaultBacklog = 10
 
 func (cmd *followCmd) Run(ctx context.Context, a *app) error {
 	if cmd.Interval <= 0 {
@@ -36,29 +37,32 @@ func (cmd *followCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	f := follower{app: a, client: c, first: room, next: max(0, room.EventCount-backlog)}
+	f := follower{app: a, client: c, first: room, next: max(0, room.EventCount-defaultBacklog)}
 	if cmd.Start != nil {
 		f.next = int64(*cmd.Start)
 	}
-	for waiting := false; ctx.Err() == nil; {
-		ended, err := f.catchUp(ctx)
+	inOutage := false
+	_, err = backoff.Retry(ctx, func() (any, error) {
+		closed, err := f.catchUp(ctx)
 		switch {
-		case ctx.Err() != nil:
-		case ended:
-			a.note("The room is closed.")
-			return nil
-		case err != nil && !passing(err):
-			return err
-		case err != nil && !waiting:
+		case closed, ctx.Err() != nil, err != nil && !retryable(err):
+			return nil, backoff.Permanent(err)
+		case err != nil && !inOutage:
 			a.note("Waiting for the server: %v", err)
 		}
-		waiting = err != nil
-		_ = smithytime.SleepWithContext(ctx, time.Duration(cmd.Interval)) // the loop sees an interrupt
+		inOutage = err != nil
+		return nil, errors.New("the room is still open")
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(time.Duration(cmd.Interval))), backoff.WithMaxElapsedTime(0))
+	switch {
+	case ctx.Err() != nil:
+		return nil // an interrupt is the normal way to stop following
+	case err == nil:
+		a.note("The room is closed.")
 	}
-	return nil // an interrupt is the usual way out
+	return err
 }
 
-func passing(err error) bool {
+func retryable(err error) bool {
 	exit, _ := classify(err)
 	return exit == exitNotWritten || exit == exitUnknown
 }
@@ -71,7 +75,7 @@ type follower struct {
 }
 
 // catchUp prints what is new. A quiet room costs one read of the room, and none of its log.
-func (f *follower) catchUp(ctx context.Context) (ended bool, err error) {
+func (f *follower) catchUp(ctx context.Context) (closed bool, err error) {
 	room, err := f.client.Room(ctx, f.first.ID)
 	if err != nil {
 		return false, err

@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/aws/smithy-go"
-	smithytime "github.com/aws/smithy-go/time"
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/threadroom/threadroom/internal/table"
 )
@@ -70,21 +70,19 @@ func (t *Table) Create(ctx context.Context) error {
 // awaitActive polls by itself, because the SDK's waiter hides errors such as a
 // missing permission until its time is up.
 func (t *Table) awaitActive(ctx context.Context) error {
-	for {
+	_, err := backoff.Retry(ctx, func() (any, error) {
 		out, err := call(ctx, t.client.DescribeTable, &dynamodb.DescribeTableInput{TableName: &t.name})
-		_, unseen := errors.AsType[*types.ResourceNotFoundException](err) // the description lags
+		_, notFound := errors.AsType[*types.ResourceNotFoundException](err) // DescribeTable is eventually consistent
 		switch {
-		case err == nil:
-			if d := out.Table; d != nil && (d.TableStatus == types.TableStatusActive || d.TableStatus == types.TableStatusUpdating) {
-				return nil
-			}
-		case !unseen && !errors.Is(err, table.ErrContended):
-			return err
+		case notFound, errors.Is(err, table.ErrContended):
+		case err != nil:
+			return nil, backoff.Permanent(err)
+		case out.Table != nil && (out.Table.TableStatus == types.TableStatusActive || out.Table.TableStatus == types.TableStatusUpdating):
+			return nil, nil
 		}
-		if err := smithytime.SleepWithContext(ctx, createPoll); err != nil {
-			return err
-		}
-	}
+		return nil, errors.New("the table is not active yet")
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(createPoll)))
+	return err
 }
 
 func (t *Table) enableTTL(ctx context.Context) error {

@@ -3,25 +3,19 @@ package dynamo
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
-	smithytime "github.com/aws/smithy-go/time"
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-const (
-	batchKeys = 100 // the most that BatchGetItem takes
-
-	firstBackoff = 10 * time.Millisecond
-	lastBackoff  = 320 * time.Millisecond
-)
+const batchKeys = 100 // the most that BatchGetItem accepts
 
 // Get implements table.Table.
 func (t *Table) Get(ctx context.Context, keys []table.Key) (map[table.Key]table.Item, error) {
@@ -72,27 +66,36 @@ func distinct(keys []table.Key) []attributes {
 // getBatch asks until no key is left unprocessed: leaving one out would report
 // its item as absent.
 func (t *Table) getBatch(ctx context.Context, keys []attributes) ([]table.Item, error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
 	var rows []attributes
-	for backoff := firstBackoff; len(keys) > 0; backoff = min(2*backoff, lastBackoff) {
-		out, err := call(ctx, t.client.BatchGetItem, &dynamodb.BatchGetItemInput{
-			RequestItems: map[string]types.KeysAndAttributes{t.name: {Keys: keys, ConsistentRead: new(true)}},
-		})
-		if err != nil {
-			return nil, err
-		}
-		// The answer has one table, under its name or its ARN.
+	_, err := backoff.Retry(ctx, func() (any, error) {
+		in := &dynamodb.BatchGetItemInput{RequestItems: map[string]types.KeysAndAttributes{t.name: {Keys: keys, ConsistentRead: new(true)}}}
 		keys = nil
-		for _, answered := range out.Responses {
-			rows = append(rows, answered...)
+		out, err := call(ctx, t.client.BatchGetItem, in)
+		if err != nil {
+			return nil, backoff.Permanent(err)
 		}
-		for _, left := range out.UnprocessedKeys {
-			keys = append(keys, left.Keys...)
+		// The response holds one table, keyed by either its name or its ARN.
+		for _, items := range out.Responses {
+			rows = append(rows, items...)
+		}
+		for _, unprocessed := range out.UnprocessedKeys {
+			keys = append(keys, unprocessed.Keys...)
 		}
 		if len(keys) > 0 {
-			if err := smithytime.SleepWithContext(ctx, backoff/2+rand.N(backoff/2)); err != nil {
-				return nil, fmt.Errorf("%w: %d keys were left unread: %w", table.ErrContended, len(keys), err)
-			}
+			return nil, table.ErrContended
 		}
+		return nil, nil
+	}, backoff.WithMaxElapsedTime(0), backoff.WithBackOff(&backoff.ExponentialBackOff{ // 5 to 10 ms, doubling up to 160 to 320 ms
+		InitialInterval: 7500 * time.Microsecond, MaxInterval: 240 * time.Millisecond, Multiplier: 2, RandomizationFactor: 1.0 / 3,
+	}))
+	if len(keys) > 0 { // ctx ended before the next retry
+		return nil, fmt.Errorf("%w: %d keys were left unread: %w", table.ErrContended, len(keys), ctx.Err())
+	}
+	if err != nil {
+		return nil, err
 	}
 	return decodeItems(rows)
 }

@@ -6,14 +6,10 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
-	smithytime "github.com/aws/smithy-go/time"
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/threadroom/threadroom/internal/table"
 )
-
-// scanPatience is the longest wait before a page is asked for again. The waits
-// double up to it, so a page is given up after some 10 s of them.
-const scanPatience = 6 * time.Second
 
 // Scan implements table.Scanner.
 func (t *Table) Scan(ctx context.Context, visit func(table.Item) error) error {
@@ -38,13 +34,15 @@ func (t *Table) Scan(ctx context.Context, visit func(table.Item) error) error {
 	}
 }
 
-// scanPage retries by itself, since its caller could only start all over.
+// scanPage retries a page for about 10 seconds, because the caller of Scan could
+// only retry by starting the whole scan again.
 func (t *Table) scanPage(ctx context.Context, start attributes) (*dynamodb.ScanOutput, error) {
-	for backoff := firstBackoff; ; backoff *= 2 {
+	policy := &backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, MaxInterval: 6 * time.Second, Multiplier: 2}
+	return backoff.Retry(ctx, func() (*dynamodb.ScanOutput, error) {
 		out, err := call(ctx, t.client.Scan, &dynamodb.ScanInput{TableName: &t.name, ConsistentRead: new(true), ExclusiveStartKey: start})
-		passing := errors.Is(err, table.ErrContended) || errors.Is(err, table.ErrUnknown)
-		if !passing || backoff > scanPatience || smithytime.SleepWithContext(ctx, backoff) != nil {
-			return out, err
+		if errors.Is(err, table.ErrContended) || errors.Is(err, table.ErrUnknown) {
+			return nil, err
 		}
-	}
+		return out, backoff.Permanent(err)
+	}, backoff.WithBackOff(policy), backoff.WithMaxTries(11))
 }

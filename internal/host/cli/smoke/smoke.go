@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/client"
 )
@@ -21,8 +23,8 @@ const (
 )
 
 const (
-	// patience covers the slowest thing waited for: a schedule that ticks once a minute, anywhere in it.
-	patience     = 150 * time.Second
+	// checkTimeout covers the slowest thing waited for: a schedule that ticks once a minute, anywhere in it.
+	checkTimeout = 150 * time.Second
 	pollInterval = 250 * time.Millisecond
 )
 
@@ -56,10 +58,10 @@ func Run(ctx context.Context, c *client.Client, report func(Result)) (err error)
 	}
 	r := &run{client: c, interrupted: ctx, report: report}
 	defer func() {
-		cleanup := r.make(check{"cleanup", "the tenant's rooms and channels are deleted", r.cleanUp})
+		cleanup := r.runCheck(check{"cleanup", "the tenant's rooms and channels are deleted", r.cleanUp})
 		err = errors.Join(err, cleanup, ctx.Err())
 	}()
-	if err := r.make(check{"channels", "channels are registered", r.register}); err != nil {
+	if err := r.runCheck(check{"channels", "channels are registered", r.register}); err != nil {
 		return err
 	}
 	var failed []string
@@ -67,7 +69,7 @@ func Run(ctx context.Context, c *client.Client, report func(Result)) (err error)
 		if ctx.Err() != nil {
 			break
 		}
-		if r.make(check) != nil {
+		if r.runCheck(check) != nil {
 			failed = append(failed, check.name)
 		}
 	}
@@ -79,8 +81,8 @@ func Run(ctx context.Context, c *client.Client, report func(Result)) (err error)
 
 // make shields a check's calls from an interrupt. A call that was abandoned
 // could still create its room after the cleanup had looked for it.
-func (r *run) make(c check) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.interrupted), patience)
+func (r *run) runCheck(c check) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.interrupted), checkTimeout)
 	defer cancel()
 	start := time.Now()
 	err := c.run(ctx)
@@ -90,19 +92,25 @@ func (r *run) make(c check) error {
 
 // await polls until done, for what AWS does a moment later: indexes, streams and schedules.
 func (r *run) await(ctx context.Context, what string, done func() (bool, error)) error {
-	for {
-		ok, err := done()
-		if ok || err != nil && ctx.Err() == nil {
-			return err
+	waitCtx, cancel := r.interruptible(ctx)
+	defer cancel()
+	_, err := backoff.Retry(waitCtx, func() (any, error) {
+		if ok, err := done(); ok || err != nil && ctx.Err() == nil {
+			return nil, backoff.Permanent(err)
 		}
-		select {
-		case <-time.After(pollInterval):
-		case <-r.interrupted.Done():
-			return r.interrupted.Err()
-		case <-ctx.Done():
-			return fmt.Errorf("waited %s for %s", patience, what)
-		}
+		return nil, errors.New("not done yet")
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(pollInterval)))
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("waited %s for %s", checkTimeout, what)
 	}
+	return err
+}
+
+// interruptible returns a copy of a check's context that an interrupt does cancel.
+func (r *run) interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	context.AfterFunc(r.interrupted, cancel)
+	return ctx, cancel
 }
 
 func (r *run) register(ctx context.Context) error {

@@ -24,9 +24,8 @@ func (r *run) socket(ctx context.Context) error {
 		return err
 	}
 	// A socket creates nothing that the cleanup must find, so an interrupt may end it at once.
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := r.interruptible(ctx)
 	defer cancel()
-	defer context.AfterFunc(r.interrupted, cancel)()
 
 	conn, _, err := websocket.Dial(ctx, ticket.URL, nil) //nolint:bodyclose // Dial closes it
 	if failure, ok := errors.AsType[*url.Error](err); ok {
