@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/client"
 )
 
 type channelsCmd struct {
@@ -43,11 +44,7 @@ Examples:
   threadroom channels put support --type sms --default-agents helper --close-after 1h`
 }
 
-func (cmd *putChannelCmd) Run(ctx context.Context, a *app) error {
-	c, err := a.client(ctx)
-	if err != nil {
-		return err
-	}
+func (cmd *putChannelCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	if strings.EqualFold(strings.TrimSpace(cmd.Type), "ai") && cmd.Agent.Provider == "" {
 		return invalid("--type ai needs --provider, or the agent would never answer")
 	}
@@ -77,11 +74,7 @@ func (*listChannelsCmd) Help() string {
   threadroom channels list --org acme`
 }
 
-func (*listChannelsCmd) Run(ctx context.Context, a *app) error {
-	c, err := a.client(ctx)
-	if err != nil {
-		return err
-	}
+func (*listChannelsCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	return showAll(a, c.AllChannels(ctx), channelHeader, channelRow)
 }
 

@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/threadroom/threadroom/client"
 )
 
 type commands struct {
@@ -51,6 +53,11 @@ type app struct {
 	stderr terminal
 }
 
+// apiCommand is a command that needs a client for the API at --url.
+type apiCommand interface {
+	Run(context.Context, *app, *client.Client) error
+}
+
 // Run runs the command line, and returns its exit code. Cancelling ctx interrupts it.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: terminal{stdout}, stderr: terminal{stderr}}
@@ -89,6 +96,13 @@ func (a *app) run(ctx context.Context, args []string) error {
 	}
 	if a.Org != nil {
 		*a.Org = trimFileMarks(*a.Org) // it may come from the environment
+	}
+	if cmd, ok := parsed.Selected().Target.Addr().Interface().(apiCommand); ok {
+		c, err := a.client(ctx)
+		if err != nil {
+			return err
+		}
+		return cmd.Run(ctx, a, c)
 	}
 	return parsed.Run(a)
 }

@@ -2,13 +2,14 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/url"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 
-	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/client"
 )
 
@@ -43,16 +44,6 @@ func (c connection) client(ctx context.Context) (*client.Client, error) {
 	return connected, nil
 }
 
-// room reads a room, and returns the client that read it too.
-func (c connection) room(ctx context.Context, id string) (*client.Client, api.Room, error) {
-	connected, err := c.client(ctx)
-	if err != nil {
-		return nil, api.Room{}, err
-	}
-	room, err := connected.Room(ctx, id)
-	return connected, room, err
-}
-
 func (c connection) token() string { return strings.TrimSpace(c.Token) }
 
 // withScheme completes an address typed without one. Only loopback goes in the clear.
@@ -70,3 +61,23 @@ func withScheme(address string) string {
 		return "https://" + address
 	}
 }
+
+// loadAWS reads the user's own AWS configuration.
+func loadAWS(ctx context.Context, region config.LoadOptionsFunc) (aws.Config, error) {
+	cfg, err := config.LoadDefaultConfig(ctx, region)
+	if err != nil {
+		return cfg, fmt.Errorf("load the AWS configuration: %w", err)
+	}
+	return cfg, nil
+}
+
+// regionalAWS is for the commands with a --region flag, which may be empty.
+func regionalAWS(ctx context.Context, region string) (aws.Config, error) {
+	cfg, err := loadAWS(ctx, config.WithRegion(regionName(region)))
+	if err == nil && cfg.Region == "" {
+		err = invalid("no region is configured: give --region, or set AWS_REGION")
+	}
+	return cfg, err
+}
+
+func regionName(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }

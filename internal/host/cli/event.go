@@ -9,9 +9,9 @@ import (
 
 // describeEvent returns a heading, and under it the event's text. Each line of
 // that is quoted, so that no message can pass for the heading of another.
-func describeEvent(e api.Event, lead, indent string) string {
-	heading := []string{fmt.Sprintf("#%d %s", e.Index, member(e.Source.ChannelID, e.Source.ParticipantID)), clock(e.CreatedAt), e.ID}
-	if e.ParentEventID != nil && lead == "" {
+func describeEvent(e api.Event, branch, indent string) string {
+	heading := []string{fmt.Sprintf("#%d %s", e.Index, member(e.Source.ChannelID, e.Source.ParticipantID)), timestamp(e.CreatedAt), e.ID}
+	if e.ParentEventID != nil && branch == "" {
 		heading = append(heading, "reply to "+*e.ParentEventID)
 	}
 	if e.Thread != nil && e.ParentEventID == nil {
@@ -20,7 +20,7 @@ func describeEvent(e api.Event, lead, indent string) string {
 	if e.EditedAt != nil && e.DeletedAt == nil {
 		heading = append(heading, "edited")
 	}
-	text := lead + oneLine(strings.Join(heading, " · "))
+	text := branch + oneLine(strings.Join(heading, " · "))
 	switch {
 	case e.Content == nil:
 		return text + " · deleted"
@@ -28,10 +28,10 @@ func describeEvent(e api.Event, lead, indent string) string {
 		return text + oneLine(fmt.Sprintf(" · %s of %s", e.Type, e.Content.TargetEventID))
 	}
 	quote := "\n" + indent + "> "
-	return text + quote + strings.NewReplacer("\r\n", quote, "\n", quote).Replace(words(e.Content))
+	return text + quote + strings.NewReplacer("\r\n", quote, "\n", quote).Replace(describeContent(e.Content))
 }
 
-func words(content *api.Content) string {
+func describeContent(content *api.Content) string {
 	switch content.Type {
 	case "text", "rich", "system":
 		return content.Text()

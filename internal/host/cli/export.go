@@ -27,14 +27,14 @@ Example:
   threadroom export standup -o standup.jsonl`
 }
 
-func (cmd *exportCmd) Run(ctx context.Context, a *app) error {
-	c, room, err := a.room(ctx, cmd.Room)
+func (cmd *exportCmd) Run(ctx context.Context, a *app, c *client.Client) error {
+	room, err := c.Room(ctx, cmd.Room)
 	if err != nil {
 		return err
 	}
 	write := func(w io.Writer) error { return writeLog(ctx, a, c, room, w) }
 	if cmd.Output == "-" {
-		err = spool(a.stdout.raw, write)
+		err = writeViaTempFile(a.stdout.raw, write)
 	} else {
 		err = replaceFile(cmd.Output, write)
 	}
@@ -62,8 +62,8 @@ func writeLog(ctx context.Context, a *app, c *client.Client, room api.Room, w io
 	return buffered.Flush()
 }
 
-// spool gives w all that write writes, or nothing.
-func spool(w io.Writer, write func(io.Writer) error) error {
+// writeViaTempFile gives w all that write writes, or nothing.
+func writeViaTempFile(w io.Writer, write func(io.Writer) error) error {
 	file, err := os.CreateTemp("", "threadroom-*.partial")
 	if err != nil {
 		return err

@@ -29,11 +29,11 @@ Examples:
 
 const defaultBacklog = 10
 
-func (cmd *followCmd) Run(ctx context.Context, a *app) error {
+func (cmd *followCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	if cmd.Interval <= 0 {
 		return invalid("--interval must be more than 0, such as 1s or 200ms")
 	}
-	c, room, err := a.room(ctx, cmd.Room)
+	room, err := c.Room(ctx, cmd.Room)
 	if err != nil {
 		return err
 	}

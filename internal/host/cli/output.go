@@ -8,9 +8,35 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/threadroom/threadroom/api"
 )
+
+// terminal spells out the characters that could drive a terminal or reorder what
+// it shows. All output goes through one, so no command can forget to. The spelling
+// is JSON's, which leaves the values in JSON output as they are. Each write must
+// hold whole characters.
+type terminal struct{ raw io.Writer }
+
+func (t terminal) Write(p []byte) (int, error) {
+	safe := make([]byte, 0, len(p))
+	for _, r := range string(p) {
+		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			safe = fmt.Appendf(safe, `\u%04x`, r)
+		} else {
+			safe = utf8.AppendRune(safe, r)
+		}
+	}
+	if _, err := t.raw.Write(safe); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+// oneLine keeps other people's text from passing for a line or a column of ours.
+var oneLine = strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace
 
 func writeJSON[T any](w io.Writer, value T) error {
 	encoder := json.NewEncoder(w)
@@ -71,7 +97,7 @@ func (a *app) note(format string, args ...any) {
 	}
 }
 
-func clock(t api.Time) string { return t.UTC().Format(time.RFC3339) }
+func timestamp(t api.Time) string { return t.UTC().Format(time.RFC3339) }
 
 func count(n int64, one, many string) string {
 	if n == 1 {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/client"
 )
 
 type roomsCmd struct {
@@ -30,16 +31,12 @@ func (*createRoomCmd) Help() string {
   threadroom rooms create --pause-after 5m --close-after 1h --metadata '{"topic":"billing"}'`
 }
 
-func (cmd *createRoomCmd) Run(ctx context.Context, a *app) error {
+func (cmd *createRoomCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	spec := api.NewRoom{RoomID: cmd.Room, Timers: cmd.Timers.timers()}
 	if cmd.Metadata != "" {
 		if spec.Metadata = json.RawMessage(cmd.Metadata); !json.Valid(spec.Metadata) {
 			return invalid(`--metadata is not JSON: write an object, quoted for the shell, such as '{"topic":"billing"}'`)
 		}
-	}
-	c, err := a.client(ctx)
-	if err != nil {
-		return err
 	}
 	room, err := c.CreateRoom(ctx, spec)
 	if err != nil {
@@ -62,11 +59,7 @@ func (*listRoomsCmd) Help() string {
   threadroom rooms list --channel support --participant +12025550143 --limit 0 --json`
 }
 
-func (cmd *listRoomsCmd) Run(ctx context.Context, a *app) error {
-	c, err := a.client(ctx)
-	if err != nil {
-		return err
-	}
+func (cmd *listRoomsCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	query := api.RoomQuery{Status: api.Status(cmd.Status), ChannelID: cmd.Channel, ParticipantID: cmd.Participant}
 	query.Limit = api.MaxPageLimit
 	if cmd.Limit > 0 && cmd.Limit < api.MaxPageLimit {
@@ -81,8 +74,8 @@ func (cmd *listRoomsCmd) Run(ctx context.Context, a *app) error {
 			listed++
 		}
 	}
-	err = showAll(a, rooms, []string{"ROOM", "STATUS", "EVENTS", "CREATED", "NEXT"}, func(room api.Room) []string {
-		return []string{room.ID, string(room.Status), strconv.FormatInt(room.EventCount, 10), clock(room.CreatedAt), describeNext(room.NextTransition)}
+	err := showAll(a, rooms, []string{"ROOM", "STATUS", "EVENTS", "CREATED", "NEXT"}, func(room api.Room) []string {
+		return []string{room.ID, string(room.Status), strconv.FormatInt(room.EventCount, 10), timestamp(room.CreatedAt), describeNext(room.NextTransition)}
 	})
 	if more {
 		a.note("There are more rooms: --limit 0 lists them all.")
@@ -100,8 +93,8 @@ func (*showRoomCmd) Help() string {
   threadroom rooms show standup`
 }
 
-func (cmd *showRoomCmd) Run(ctx context.Context, a *app) error {
-	_, room, err := a.room(ctx, cmd.Room)
+func (cmd *showRoomCmd) Run(ctx context.Context, a *app, c *client.Client) error {
+	room, err := c.Room(ctx, cmd.Room)
 	if err != nil {
 		return err
 	}
@@ -122,11 +115,7 @@ func (*attachCmd) Help() string {
   threadroom rooms attach standup support --participant +12025550143`
 }
 
-func (cmd *attachCmd) Run(ctx context.Context, a *app) error {
-	c, err := a.client(ctx)
-	if err != nil {
-		return err
-	}
+func (cmd *attachCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	binding, err := c.Attach(ctx, cmd.Room, api.Attachment{ChannelID: cmd.Channel, ParticipantID: cmd.Participant, Group: cmd.Group})
 	if errors.Is(err, api.InvalidRequest) && cmd.Participant == nil && !cmd.Group {
 		return withHint(err, "A transport channel takes --participant or --group.")
@@ -147,11 +136,7 @@ func (*closeRoomCmd) Help() string {
   threadroom rooms close standup`
 }
 
-func (cmd *closeRoomCmd) Run(ctx context.Context, a *app) error {
-	c, err := a.client(ctx)
-	if err != nil {
-		return err
-	}
+func (cmd *closeRoomCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	room, err := c.CloseRoom(ctx, cmd.Room)
 	if err != nil {
 		return err
@@ -164,13 +149,13 @@ func showRoom(a *app, room api.Room) error {
 		{"room", room.ID},
 		{"status", string(room.Status)},
 		{"events", strconv.FormatInt(room.EventCount, 10)},
-		{"created", clock(room.CreatedAt)},
+		{"created", timestamp(room.CreatedAt)},
 	}
 	if at := room.Timers.LastActivityAt; at != nil {
-		rows = append(rows, []string{"idle since", clock(*at)})
+		rows = append(rows, []string{"idle since", timestamp(*at)})
 	}
 	if room.ClosedAt != nil {
-		rows = append(rows, []string{"closed", clock(*room.ClosedAt)})
+		rows = append(rows, []string{"closed", timestamp(*room.ClosedAt)})
 	}
 	if room.PreviousRoomID != nil {
 		rows = append(rows, []string{"succeeds", *room.PreviousRoomID})

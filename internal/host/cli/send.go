@@ -6,10 +6,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/client"
 )
 
 type messageFlags struct {
@@ -33,11 +33,11 @@ func (*sendCmd) Help() string {
   date | threadroom send --room standup --channel web -`
 }
 
-func (cmd *sendCmd) Run(ctx context.Context, a *app) error {
+func (cmd *sendCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	if cmd.Room == nil && cmd.From == nil {
 		return invalid("name a room with --room, or a sender with --from to have the message routed")
 	}
-	return cmd.send(ctx, a, cmd.Room, api.Message{})
+	return cmd.send(ctx, a, c, cmd.Room, api.Message{})
 }
 
 type replyCmd struct {
@@ -53,25 +53,23 @@ func (*replyCmd) Help() string {
   threadroom reply EVENT --room standup --channel web --from bob "Tuesday?"`
 }
 
-func (cmd *replyCmd) Run(ctx context.Context, a *app) error {
+func (cmd *replyCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	parent := strings.TrimSpace(cmd.Event)
 	if parent == "" { // the API would take that as no parent, without a warning
 		return invalid("the id of the message to reply to is empty")
 	}
-	return cmd.send(ctx, a, &cmd.Room, api.Message{ParentEventID: parent, AlsoSendToRoom: cmd.AlsoSendToRoom})
+	return cmd.send(ctx, a, c, &cmd.Room, api.Message{ParentEventID: parent, AlsoSendToRoom: cmd.AlsoSendToRoom})
 }
 
-func (f *messageFlags) send(ctx context.Context, a *app, room *string, message api.Message) error {
+func (f *messageFlags) send(ctx context.Context, a *app, c *client.Client, room *string, message api.Message) (err error) {
 	if f.Automated && f.From == nil {
 		return invalid("--automated needs --from: it marks a participant's message")
 	}
-	c, err := a.client(ctx)
-	if err != nil {
-		return err
-	}
-	text, err := f.text(ctx, a.stdin)
-	if err != nil {
-		return err
+	text := strings.Join(f.Text, " ")
+	if text == "-" {
+		if text, err = readText(ctx, a.stdin); err != nil {
+			return err
+		}
 	}
 	if message.ParentEventID != "" { // the API would put a reply to nothing at top level, with only a warning
 		if _, err := c.Event(ctx, *room, message.ParentEventID); err != nil {
@@ -101,13 +99,6 @@ func (f *messageFlags) send(ctx context.Context, a *app, room *string, message a
 		a.note("warning: %s: %s", warning.Code, warning.Message)
 	}
 	return show(a, sent, describeSent(sent))
-}
-
-func (f *messageFlags) text(ctx context.Context, stdin io.Reader) (string, error) {
-	if len(f.Text) != 1 || f.Text[0] != "-" {
-		return strings.Join(f.Text, " "), nil
-	}
-	return readText(ctx, stdin)
 }
 
 func describeSent(sent api.Sent) string {

@@ -61,20 +61,16 @@ func (cmd *serveCmd) Run(ctx context.Context, a *app) error {
 		RequireOrganization: cmd.RequireOrganization,
 		Log:                 slog.New(logs),
 	})
+	if errors.As(err, new(local.ConfigError)) {
+		return invalid("%s", strings.ReplaceAll(err.Error(), "\n", "; "))
+	}
 	if err != nil {
-		return startFailure(err)
+		return opaque(err)
 	}
 	if err = cmd.announce(a, server.URL()); err == nil {
 		<-ctx.Done()
 	}
 	return errors.Join(err, server.Close())
-}
-
-func startFailure(err error) error {
-	if errors.As(err, new(local.ConfigError)) {
-		return invalid("%s", strings.ReplaceAll(err.Error(), "\n", "; "))
-	}
-	return opaque(err)
 }
 
 func (cmd *serveCmd) announce(a *app, url string) error {

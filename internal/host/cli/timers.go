@@ -54,5 +54,5 @@ func describeNext(next *api.Transition) string {
 	if next == nil {
 		return "-"
 	}
-	return string(next.Status) + " at " + clock(next.At)
+	return string(next.Status) + " at " + timestamp(next.At)
 }

@@ -22,11 +22,7 @@ Examples:
   threadroom tree standup EVENT`
 }
 
-func (cmd *treeCmd) Run(ctx context.Context, a *app) error {
-	c, err := a.client(ctx)
-	if err != nil {
-		return err
-	}
+func (cmd *treeCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	if cmd.Event != nil {
 		root, err := c.Event(ctx, cmd.Room, *cmd.Event)
 		if err == nil && root.ParentEventID != nil {

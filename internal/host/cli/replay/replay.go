@@ -4,16 +4,21 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sync/errgroup"
 )
 
-// parallel stays under a new account's limit of 10 concurrent invocations.
-const parallel = 5
+// maxConcurrency stays under a new account's limit of 10 concurrent invocations.
+const maxConcurrency = 5
 
 // Outcome is what became of one parked batch.
 type Outcome struct {
@@ -25,28 +30,92 @@ type Outcome struct {
 // that succeed. It calls report for each, one call at a time.
 // Its error means that parked work could not be found or listed.
 func Run(ctx context.Context, cfg aws.Config, stack string, report func(Outcome)) error {
-	r := &replayer{cfg: cfg, functions: lambda.NewFromConfig(cfg), relay: stack + "-relay", onOutcome: report}
-	return r.batches(ctx)
+	r := relay{lambda: lambda.NewFromConfig(cfg), name: stack + "-relay"}
+	bucket, err := r.findBucket(ctx, cfg.Region)
+	if err != nil {
+		return err
+	}
+	objects := s3.NewFromConfig(cfg, func(o *s3.Options) {
+		o.UsePathStyle = o.BaseEndpoint != nil
+		o.DisableLogOutputChecksumValidationSkipped = true
+	})
+	var reporting sync.Mutex
+	pages := s3.NewListObjectsV2Paginator(objects, &s3.ListObjectsV2Input{Bucket: &bucket})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return fmt.Errorf("list the parked batches: %w", err)
+		}
+		var group errgroup.Group
+		group.SetLimit(maxConcurrency)
+		for _, object := range page.Contents {
+			group.Go(func() error {
+				if ctx.Err() == nil {
+					err := r.replayBatch(ctx, objects, bucket, *object.Key)
+					reporting.Lock()
+					defer reporting.Unlock()
+					report(Outcome{Item: "s3://" + bucket + "/" + *object.Key, Err: err})
+				}
+				return ctx.Err()
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-type replayer struct {
-	cfg       aws.Config
-	functions *lambda.Client
-	relay     string // the name that the template gives the function
-
-	mu        sync.Mutex
-	onOutcome func(Outcome)
+// relay is a stack's relay function.
+type relay struct {
+	lambda *lambda.Client
+	name   string // as the CloudFormation template sets it
 }
 
-func (r *replayer) report(o Outcome) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.onOutcome(o)
+// findBucket asks Lambda where it parks the relay's batches.
+func (r relay) findBucket(ctx context.Context, region string) (string, error) {
+	out, err := r.lambda.ListEventSourceMappings(ctx, &lambda.ListEventSourceMappingsInput{FunctionName: &r.name})
+	if err != nil {
+		return "", fmt.Errorf("find the stream of %s: %w", r.name, err)
+	}
+	for _, mapping := range out.EventSourceMappings {
+		if c := mapping.DestinationConfig; c != nil && c.OnFailure != nil {
+			if to, err := arn.Parse(aws.ToString(c.OnFailure.Destination)); err == nil && to.Service == "s3" {
+				return to.Resource, nil
+			}
+		}
+	}
+	return "", fmt.Errorf("no stream of %s in %s parks its failures in S3: check the stack's name and region", r.name, region)
+}
+
+func (r relay) replayBatch(ctx context.Context, objects *s3.Client, bucket, key string) error {
+	object, err := objects.GetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: &key})
+	if err != nil {
+		return err
+	}
+	defer object.Body.Close()
+	// Lambda stores an invocation record, with the event as a string inside it.
+	var record struct {
+		Payload string `json:"payload"`
+	}
+	if err := json.UnmarshalRead(object.Body, &record); err != nil {
+		return fmt.Errorf("read the invocation record: %w", err)
+	}
+	// The relay succeeds at an event without records, which must not pass for a replay.
+	var event struct{ Records []jsontext.Value }
+	if json.Unmarshal([]byte(record.Payload), &event) != nil || len(event.Records) == 0 {
+		return errors.New("the object holds no stream records")
+	}
+	if err := r.invoke(ctx, []byte(record.Payload)); err != nil {
+		return err
+	}
+	_, err = objects.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &bucket, Key: &key})
+	return err
 }
 
 // invoke runs the relay to its end, and returns nil only if all of event succeeded.
-func (r *replayer) invoke(ctx context.Context, event []byte) error {
-	out, err := r.functions.Invoke(ctx, &lambda.InvokeInput{FunctionName: &r.relay, Payload: event})
+func (r relay) invoke(ctx context.Context, event []byte) error {
+	out, err := r.lambda.Invoke(ctx, &lambda.InvokeInput{FunctionName: &r.name, Payload: event})
 	if err != nil {
 		return err
 	}

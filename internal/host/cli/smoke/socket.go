@@ -56,13 +56,13 @@ func exchange(ctx context.Context, conn *websocket.Conn, request string, status 
 	if err := conn.Write(ctx, websocket.MessageText, []byte(request)); err != nil {
 		return err
 	}
-	for answered, told := false, false; !answered || !told; {
+	for gotResult, gotEvent := false, false; !gotResult || !gotEvent; {
 		var frame struct {
 			Type   string    `json:"type"`
 			Status int       `json:"status"`
 			Event  api.Event `json:"event"`
 		}
-		if err := wsjson.Read(ctx, conn, &frame); err != nil && answered {
+		if err := wsjson.Read(ctx, conn, &frame); err != nil && gotResult {
 			return fmt.Errorf("no event came; see the relay function's logs: %w", err)
 		} else if err != nil {
 			return fmt.Errorf("no result came; see the socket function's logs: %w", err)
@@ -71,9 +71,9 @@ func exchange(ctx context.Context, conn *websocket.Conn, request string, status 
 			if err := expect("the result's status", frame.Status, status); err != nil {
 				return err
 			}
-			answered = true
+			gotResult = true
 		}
-		told = told || frame.Event.Content.Text() == text
+		gotEvent = gotEvent || frame.Event.Content.Text() == text
 	}
 	return nil
 }
