@@ -59,7 +59,6 @@ func statusFailure(resp *http.Response, body []byte) *failure {
 		f.outcome = unknown
 	case api.Unauthorized, api.Forbidden:
 		f.outcome = permanent
-	default:
 	}
 	return f
 }

@@ -18,41 +18,41 @@ const WarnRetried = "retried"
 // Inbound stores a participant's message, routing it if it names no room.
 // A message without an idempotency key is given one, so that retries store it once.
 func (c *Client) Inbound(ctx context.Context, in api.Inbound) (api.Sent, error) {
-	fresh := addKey(&in.Message)
-	return c.send(ctx, []string{"v1", "inbound"}, in, fresh)
+	generated := addKey(&in.Message)
+	return c.send(ctx, []string{"v1", "inbound"}, in, generated)
 }
 
 // Send stores a message from the application, or an external agent's answer.
 // A message without an idempotency key is given one, so that retries store it once.
 func (c *Client) Send(ctx context.Context, roomID string, out api.Outbound) (api.Sent, error) {
-	fresh := addOutboundKey(&out)
-	return c.send(ctx, roomPath(roomID, "events"), out, fresh)
+	generated := addOutboundKey(&out)
+	return c.send(ctx, roomPath(roomID, "events"), out, generated)
 }
 
 // SendBatch stores up to [api.MaxBatch] messages, all or none, and returns an answer for each.
 func (c *Client) SendBatch(ctx context.Context, roomID string, batch api.Batch) (api.BatchSent, error) {
 	batch.Events = slices.Clone(batch.Events)
-	fresh := make([]bool, len(batch.Events))
+	generated := make([]bool, len(batch.Events))
 	for i := range batch.Events {
-		fresh[i] = addOutboundKey(&batch.Events[i])
+		generated[i] = addOutboundKey(&batch.Events[i])
 	}
 	var sent api.BatchSent
 	repeated, err := c.do(ctx, call{method: http.MethodPost, path: roomPath(roomID, "events", "batch"), body: batch}, &sent)
-	for i := range min(len(sent.Results), len(fresh)) {
-		explainDuplicate(&sent.Results[i], fresh[i], repeated)
+	for i := range min(len(sent.Results), len(generated)) {
+		explainDuplicate(&sent.Results[i], generated[i], repeated)
 	}
 	return sent, err
 }
 
-func (c *Client) send(ctx context.Context, path []string, message any, fresh bool) (api.Sent, error) {
+func (c *Client) send(ctx context.Context, path []string, message any, generated bool) (api.Sent, error) {
 	var sent api.Sent
 	repeated, err := c.do(ctx, call{method: http.MethodPost, path: path, body: message}, &sent)
-	explainDuplicate(&sent, fresh, repeated)
+	explainDuplicate(&sent, generated, repeated)
 	return sent, err
 }
 
 // addKey reports whether it had to give the message a key.
-func addKey(message *api.Message) (fresh bool) {
+func addKey(message *api.Message) (generated bool) {
 	if message.IdempotencyKey != "" {
 		return false
 	}
@@ -61,16 +61,16 @@ func addKey(message *api.Message) (fresh bool) {
 }
 
 // addOutboundKey leaves an agent's answer alone: its trigger already makes it unique.
-func addOutboundKey(out *api.Outbound) (fresh bool) {
+func addOutboundKey(out *api.Outbound) (generated bool) {
 	return out.TriggerEventID == "" && addKey(&out.Message)
 }
 
 // explainDuplicate keeps a call from mistaking its own message for somebody else's.
-func explainDuplicate(sent *api.Sent, freshKey, repeated bool) {
-	if !sent.Duplicate || !freshKey && !repeated {
+func explainDuplicate(sent *api.Sent, generatedKey, repeated bool) {
+	if !sent.Duplicate || !generatedKey && !repeated {
 		return
 	}
-	sent.Duplicate = !freshKey
+	sent.Duplicate = !generatedKey
 	sent.Warnings = append(sent.Warnings, api.Warning{
 		Code:    WarnRetried,
 		Message: "an attempt got no answer, and the next found the message stored; room_created and other warnings may be missing",

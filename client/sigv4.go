@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -31,11 +32,7 @@ type signer struct {
 }
 
 func newSigner(cfg aws.Config, baseURL string) *signer {
-	s := &signer{v4: v4.NewSigner(), credentials: cfg.Credentials, region: cfg.Region}
-	if region := GatewayRegion(baseURL); region != "" {
-		s.region = region
-	}
-	return s
+	return &signer{v4: v4.NewSigner(), credentials: cfg.Credentials, region: cmp.Or(GatewayRegion(baseURL), cfg.Region)}
 }
 
 func (s *signer) sign(req *http.Request, body []byte) error {

@@ -65,12 +65,12 @@ func Decode(data []byte, into any) error {
 	}
 	// Unmarshal stops at the first fault, and broken syntax further on is the graver one.
 	if err := json.Unmarshal(data, new(jsontext.Value), options); err != nil {
-		return notJSON(data, err)
+		return syntaxError(data, err)
 	}
 	if start[0] != '{' {
 		return api.Errorf(api.InvalidRequest, "the JSON must be an object, {…}, not %s", kindName(jsontext.Value(start).Kind()))
 	}
-	return misfit(err)
+	return schemaError(err)
 }
 
 func tooLarge() error {

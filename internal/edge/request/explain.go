@@ -23,8 +23,8 @@ func malformed(detail string) error {
 	return &api.Error{Title: http.StatusText(http.StatusBadRequest), Status: http.StatusBadRequest, Code: api.InvalidRequest, Detail: detail}
 }
 
-// notJSON says where the syntax breaks, and how.
-func notJSON(data []byte, err error) error {
+// syntaxError says where the syntax breaks, and how.
+func syntaxError(data []byte, err error) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	if !ok {
 		return malformed("not valid JSON")
@@ -46,8 +46,8 @@ func notJSON(data []byte, err error) error {
 	return malformed(fmt.Sprintf("not valid JSON at line %d, column %d (byte %d): %s", line, column, len(before), cause))
 }
 
-// misfit explains why valid JSON does not fit its struct.
-func misfit(err error) error {
+// schemaError explains why valid JSON does not fit its struct.
+func schemaError(err error) error {
 	fault, ok := errors.AsType[*json.SemanticError](err)
 	if !ok || fault.GoType == nil {
 		return fmt.Errorf("decode a request: %w", err)

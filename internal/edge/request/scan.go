@@ -32,7 +32,7 @@ func scan(data []byte, into reflect.Type) error {
 	}
 	err := s.value(shapeOf(into), &entryCount{})
 	if _, refused := errors.AsType[*api.Error](err); err != nil && !refused {
-		return notJSON(data, err)
+		return syntaxError(data, err)
 	}
 	return cmp.Or(err, s.emptyEntry)
 }

@@ -9,7 +9,7 @@ func Suggest(name string, accepted []string) string {
 		return "none is accepted here"
 	}
 	name = fold(clip(name, maxEcho))
-	for _, near := range []func(given, known string) bool{same, misspelt, shortened} {
+	for _, near := range []func(given, known string) bool{same, oneTypoApart, shortened} {
 		var found []string
 		for _, known := range accepted {
 			if near(name, fold(known)) {
@@ -29,9 +29,9 @@ func fold(name string) string { return separators.Replace(strings.ToLower(name))
 
 func same(given, known string) bool { return given == known }
 
-// misspelt reports whether one slip of the hand separates two names: a letter
+// oneTypoApart reports whether one slip of the hand separates two names: a letter
 // added, left out, replaced or swapped with the next.
-func misspelt(given, known string) bool {
+func oneTypoApart(given, known string) bool {
 	for given != "" && known != "" && given[0] == known[0] {
 		given, known = given[1:], known[1:]
 	}

@@ -22,17 +22,17 @@ func (t *Table) Commit(ctx context.Context, token string, writes []table.Write) 
 		actions[i] = t.action(&writes[i])
 	}
 	if !table.Transactional(writes) {
-		return t.commitAlone(ctx, actions[0])
+		return t.writeOne(ctx, actions[0])
 	}
 	in := &dynamodb.TransactWriteItemsInput{TransactItems: actions}
 	if token != "" {
 		in.ClientRequestToken = &token
 	}
-	_, err := call(ctx, t.client.TransactWriteItems, in, sameBytes)
+	_, err := call(ctx, t.client.TransactWriteItems, in, sortedJSON)
 	return err
 }
 
-func (t *Table) commitAlone(ctx context.Context, action types.TransactWriteItem) (err error) {
+func (t *Table) writeOne(ctx context.Context, action types.TransactWriteItem) (err error) {
 	switch {
 	case action.Put != nil:
 		a := action.Put
@@ -58,30 +58,30 @@ func (t *Table) commitAlone(ctx context.Context, action types.TransactWriteItem)
 }
 
 func (t *Table) action(w *table.Write) types.TransactWriteItem {
-	test, values := condition(w.IfRev)
+	cond, values := condition(w.IfRev)
 	switch w.Op {
 	case table.Put:
 		return types.TransactWriteItem{Put: &types.Put{
-			TableName: &t.name, Item: encodeItem(&w.Item), ConditionExpression: test, ExpressionAttributeValues: values,
+			TableName: &t.name, Item: encodeItem(&w.Item), ConditionExpression: cond, ExpressionAttributeValues: values,
 		}}
 	case table.Update:
 		if values == nil {
 			values = attributes{}
 		}
 		return types.TransactWriteItem{Update: &types.Update{
-			TableName: &t.name, Key: encodeKey(w.Item.Key), ConditionExpression: test, ExpressionAttributeValues: values,
+			TableName: &t.name, Key: encodeKey(w.Item.Key), ConditionExpression: cond, ExpressionAttributeValues: values,
 			UpdateExpression: update(w, values), ExpressionAttributeNames: aliases,
 		}}
 	case table.Delete:
 		return types.TransactWriteItem{Delete: &types.Delete{
-			TableName: &t.name, Key: encodeKey(w.Item.Key), ConditionExpression: test, ExpressionAttributeValues: values,
+			TableName: &t.name, Key: encodeKey(w.Item.Key), ConditionExpression: cond, ExpressionAttributeValues: values,
 		}}
 	default:
-		if test == nil { // a check must have a condition
-			test = new("attribute_exists(pk) OR attribute_not_exists(pk)")
+		if cond == nil { // a check must have a condition
+			cond = new("attribute_exists(pk) OR attribute_not_exists(pk)")
 		}
 		return types.TransactWriteItem{ConditionCheck: &types.ConditionCheck{
-			TableName: &t.name, Key: encodeKey(w.Item.Key), ConditionExpression: test, ExpressionAttributeValues: values,
+			TableName: &t.name, Key: encodeKey(w.Item.Key), ConditionExpression: cond, ExpressionAttributeValues: values,
 		}}
 	}
 }

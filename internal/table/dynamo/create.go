@@ -90,7 +90,7 @@ func (t *Table) enableTTL(ctx context.Context) error {
 		TableName:               &t.name,
 		TimeToLiveSpecification: &types.TimeToLiveSpecification{AttributeName: new(table.AttrExpires), Enabled: new(true)},
 	})
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok && refusal.ErrorCode() == "UnknownOperationException" {
+	if apiErr, ok := errors.AsType[smithy.APIError](err); ok && apiErr.ErrorCode() == "UnknownOperationException" {
 		return nil // an endpoint without TTL; expired items are then only kept longer
 	}
 	return err

@@ -28,17 +28,17 @@ func classify(err error) error {
 	if !answered {
 		_, sent := errors.AsType[*smithyhttp.RequestSendError](err)
 		_, interrupted := errors.AsType[*smithy.CanceledError](err)
-		_, cut := errors.AsType[*aws.RequestCanceledError](err)
-		if sent || interrupted || cut {
+		_, cancelled := errors.AsType[*aws.RequestCanceledError](err)
+		if sent || interrupted || cancelled {
 			return table.ErrUnknown
 		}
 		return nil // it never left: no credentials, no region, a malformed endpoint
 	}
 
 	// Only a 4xx that can be read says that nothing was done. A broken connection
-	// has status 0, and a success whose body was cut has 200.
+	// has status 0, and a success whose body was cancelled has 200.
 	status := response.HTTPStatusCode()
-	refusal, readable := errors.AsType[smithy.APIError](err)
+	apiErr, readable := errors.AsType[smithy.APIError](err)
 	switch {
 	case status == http.StatusTooManyRequests:
 		return table.ErrContended
@@ -50,13 +50,13 @@ func classify(err error) error {
 	if cancelled, ok := errors.AsType[*types.TransactionCanceledException](err); ok {
 		return classifyReasons(cancelled.CancellationReasons)
 	}
-	return classifyCode(refusal.ErrorCode(), refusal.ErrorMessage())
+	return classifyCode(apiErr.ErrorCode(), apiErr.ErrorMessage())
 }
 
 // classifyReasons picks the reason that matters most: one that no retry will
 // cure, then a failed condition, which makes a resend pointless, then contention.
 func classifyReasons(reasons []types.CancellationReason) error {
-	verdict := table.ErrContended
+	result := table.ErrContended
 	for _, reason := range reasons {
 		code := aws.ToString(reason.Code)
 		if code == "None" || code == "" {
@@ -64,12 +64,12 @@ func classifyReasons(reasons []types.CancellationReason) error {
 		}
 		switch kind := classifyCode(code, aws.ToString(reason.Message)); {
 		case errors.Is(kind, table.ErrCondition):
-			verdict = kind
+			result = kind
 		case !errors.Is(kind, table.ErrContended):
 			return kind
 		}
 	}
-	return verdict
+	return result
 }
 
 // classifyCode reads the code of an exception or of a cancellation reason.
@@ -86,7 +86,7 @@ func classifyCode(code, message string) error {
 	case "ItemCollectionSizeLimitExceededException", "ItemCollectionSizeLimitExceeded":
 		return table.ErrLimit
 	case "ValidationException", "ValidationError":
-		if aboutSize().MatchString(message) {
+		if sizeLimitMessage().MatchString(message) {
 			return table.ErrLimit
 		}
 	}
@@ -95,6 +95,6 @@ func classifyCode(code, message string) error {
 
 // DynamoDB has one code for all invalid requests, so only the words tell a size
 // from a mistake.
-var aboutSize = sync.OnceValue(func() *regexp.Regexp {
+var sizeLimitMessage = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)size.*exceed|exceed.*size|size limit|(larger|greater) than \d+ ?[KM]B`)
 })

@@ -13,8 +13,8 @@ func (t *Table) Query(ctx context.Context, q table.Query) (table.Page, error) {
 	if err := table.CheckQuery(q); err != nil {
 		return table.Page{}, err
 	}
-	q, possible := narrow(q)
-	if !possible {
+	q, canMatch := normalize(q)
+	if !canMatch {
 		return table.Page{}, nil
 	}
 	in := t.queryInput(q)
@@ -33,9 +33,9 @@ func (t *Table) Query(ctx context.Context, q table.Query) (table.Page, error) {
 	}
 }
 
-// narrow settles the queries that DynamoDB refuses to: those whose bounds are
+// normalize settles the queries that DynamoDB refuses to: those whose bounds are
 // crossed, or whose After lies outside them.
-func narrow(q table.Query) (_ table.Query, possible bool) {
+func normalize(q table.Query) (_ table.Query, canMatch bool) {
 	if q.To != "" && q.From > q.To {
 		return q, false
 	}

@@ -34,28 +34,28 @@ func (t *Table) Commit(ctx context.Context, token string, writes []table.Write) 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	g, place := t.join(writes)
-	if place == 0 {
+	g, position := t.join(writes)
+	if position == 0 {
 		t.lead(g)
 	}
 	<-g.done
 	switch {
 	case g.err != nil:
 		return g.err
-	case !g.commits[place].applied:
+	case !g.commits[position].applied:
 		return table.ErrCondition
 	}
 	return nil
 }
 
-func (t *Table) join(writes []table.Write) (g *group, place int) {
+func (t *Table) join(writes []table.Write) (g *group, position int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.gathering == nil {
+	if t.pending == nil {
 		// The error stands only if the leader panics.
-		t.gathering = &group{err: table.ErrUnknown, done: make(chan struct{})}
+		t.pending = &group{err: table.ErrUnknown, done: make(chan struct{})}
 	}
-	g = t.gathering
+	g = t.pending
 	g.commits = append(g.commits, commit{writes: writes})
 	return g, len(g.commits) - 1
 }
@@ -66,7 +66,7 @@ func (t *Table) lead(g *group) {
 	defer t.writer.Unlock()
 
 	t.mu.Lock()
-	t.gathering = nil
+	t.pending = nil
 	t.mu.Unlock()
 
 	g.err = t.update(func(tx *bolt.Tx) (changed bool, err error) {
@@ -114,7 +114,7 @@ func peek(cursor *bolt.Cursor, key table.Key) (*table.Item, error) {
 	return &item, err
 }
 
-// replace stores after in place of before, and moves those of the item's index
+// replace stores after in position of before, and moves those of the item's index
 // entries that differ. Nil stands for an absent item.
 func replace(tx *bolt.Tx, key table.Key, before, after *table.Item) (err error) {
 	var absent table.Item

@@ -33,8 +33,8 @@ type Table struct {
 	dir string
 	db  *bolt.DB
 
-	mu        sync.Mutex
-	gathering *group // the commits that wait for the writer, if any
+	mu      sync.Mutex
+	pending *group // the commits that wait for the writer, if any
 
 	writer  sync.Mutex            // held while a group is written
 	stopped atomic.Pointer[error] // set once the file's state is in doubt

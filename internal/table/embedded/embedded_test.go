@@ -168,10 +168,10 @@ func TestWaitingCommitsShareOneFlushAndFailAlone(t *testing.T) {
 	waiting := func() int {
 		tbl.mu.Lock()
 		defer tbl.mu.Unlock()
-		if tbl.gathering == nil {
+		if tbl.pending == nil {
 			return 0
 		}
-		return len(tbl.gathering.commits)
+		return len(tbl.pending.commits)
 	}
 
 	tbl.writer.Lock() // as while the group before is flushed
@@ -215,7 +215,7 @@ func TestExpireRemovesOnlyWhatHasExpired(t *testing.T) {
 		return w
 	}
 	var backlog []table.Write
-	for i := range 2*expireStep + 1 {
+	for i := range 2*expireBatch + 1 {
 		backlog = append(backlog, expiring(fmt.Sprint("old ", i), 99))
 	}
 	for writes := range slices.Chunk(backlog, table.MaxWrites) {

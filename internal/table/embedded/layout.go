@@ -124,13 +124,6 @@ func entryKey(at table.IndexKey, key table.Key) []byte {
 	return tuple(at.PK, at.SK, key.PK, key.SK)
 }
 
-func decodeEntry(index table.Index, b []byte) (table.Item, error) {
-	var at table.IndexKey
-	var key table.Key
-	err := decodeTuple(b, &at.PK, &at.SK, &key.PK, &key.SK)
-	return table.Entry(index, at, key), err
-}
-
 const secondsSize = 8
 
 // expiryKey sorts by time. It is nil for an item that never expires.

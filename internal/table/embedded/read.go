@@ -42,7 +42,7 @@ func (t *Table) Query(ctx context.Context, q table.Query) (table.Page, error) {
 	if err := table.CheckQuery(q); err != nil {
 		return table.Page{}, err
 	}
-	low, high := span(q)
+	low, high := keyRange(q)
 	return t.page(ctx, q, low, high)
 }
 
@@ -67,8 +67,8 @@ func (t *Table) Scan(ctx context.Context, visit func(table.Item) error) error {
 	}
 }
 
-// span returns the stored keys that a query selects: low <= key < high.
-func span(q table.Query) (low, high []byte) {
+// keyRange returns the stored keys that a query selects: low <= key < high.
+func keyRange(q table.Query) (low, high []byte) {
 	low, high = tuple(q.PK), append(tuple(q.PK), afterAll)
 	if q.From != "" {
 		low = tuple(q.PK, q.From)
@@ -133,7 +133,10 @@ func seekBefore(cursor *bolt.Cursor, key []byte) (k, v []byte) {
 
 func decodeRow(index table.Index, k, v []byte) (table.Item, error) {
 	if index != table.Primary {
-		return decodeEntry(index, k)
+		var at table.IndexKey
+		var key table.Key
+		err := decodeTuple(k, &at.PK, &at.SK, &key.PK, &key.SK)
+		return table.Entry(index, at, key), err
 	}
 	key, err := decodeItemKey(k)
 	if err != nil {

@@ -2,6 +2,7 @@ package tabletest
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,10 +13,8 @@ import (
 // Contract tests what every engine must do. Open returns an empty table whose
 // indexes do not lag.
 func Contract(t *testing.T, open func(testing.TB) Engine) {
-	for _, group := range [][]clause{commitClauses, readClauses, limitClauses} {
-		for _, c := range group {
-			t.Run(c.name, func(t *testing.T) { c.test(subject{t, open(t)}) })
-		}
+	for _, c := range slices.Concat(commitClauses, readClauses, limitClauses) {
+		t.Run(c.name, func(t *testing.T) { c.test(subject{t, open(t)}) })
 	}
 }
 

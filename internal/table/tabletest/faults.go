@@ -44,7 +44,7 @@ type Faults struct {
 // Faulty is a table with DynamoDB's faults, shared by many handlers.
 //
 // Each decision is drawn from the seed, the handler's name, what the call asks
-// for and how often that handler has asked for the same. So it does not depend
+// for and how often that handler has callCounts for the same. So it does not depend
 // on the order in which goroutines run. Keys must be repeatable for that: give
 // the code under test a seeded source of ids.
 //
@@ -53,27 +53,27 @@ type Faults struct {
 type Faulty struct {
 	inner table.Table
 
-	mu      sync.Mutex // also held during calls to inner, which must not sleep
-	faults  Faults
-	asked   map[uint64]uint64 // how often each call was made, by its fingerprint
-	scripts []*script
-	late    []lateCommit // in order of arrival
-	held    map[table.Key]time.Time
-	tokens  map[string]receipt
-	past    past
-	frozen  time.Time // the moment that the indexes show, unless zero
-	stream  []streamRecord
+	mu         sync.Mutex // also held during calls to inner, which must not sleep
+	faults     Faults
+	callCounts map[uint64]uint64 // how often each call was made, by its fingerprint
+	scripts    []*script
+	late       []lateCommit // in order of arrival
+	held       map[table.Key]time.Time
+	tokens     map[string]tokenRecord
+	staleRows  staleRows
+	frozen     time.Time // the moment that the indexes show, unless zero
+	stream     []streamRecord
 }
 
 // NewFaulty wraps inner, which from then on must be written only through it.
 func NewFaulty(inner table.Table, faults Faults) *Faulty {
 	return &Faulty{
-		inner:  inner,
-		faults: faults,
-		asked:  map[uint64]uint64{},
-		held:   map[table.Key]time.Time{},
-		tokens: map[string]receipt{},
-		past:   past{},
+		inner:      inner,
+		faults:     faults,
+		callCounts: map[uint64]uint64{},
+		held:       map[table.Key]time.Time{},
+		tokens:     map[string]tokenRecord{},
+		staleRows:  staleRows{},
 	}
 }
 
@@ -112,7 +112,7 @@ func (f *Faulty) Settle() {
 			clear(f.held)
 		}
 		f.late, f.frozen = nil, time.Time{}
-		clear(f.past)
+		clear(f.staleRows)
 		for i := range f.stream {
 			f.stream[i].at = now
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-const tokenMemory = 10 * time.Minute
+const tokenTTL = 10 * time.Minute
 
 var (
 	errInProgress  = fmt.Errorf("%w: the transaction with this token is in progress", table.ErrUnknown)
@@ -31,8 +31,8 @@ type lateCommit struct {
 	at time.Time
 }
 
-// A receipt is the memory of a transaction that succeeded.
-type receipt struct {
+// A tokenRecord is the memory of a transaction that succeeded.
+type tokenRecord struct {
 	writes []table.Write
 	done   time.Time
 }
@@ -55,7 +55,7 @@ func (h handler) Commit(ctx context.Context, token string, writes []table.Write)
 	}
 	if !sleep(ctx, p.out) {
 		h.postpone(r, arrival) // giving up does not call a request back
-		return gaveUp(ctx)
+		return cancelledErr(ctx)
 	}
 	var err error
 	h.at(func(now time.Time) { err = h.arrive(r, now) })
@@ -66,14 +66,16 @@ func (h handler) Commit(ctx context.Context, token string, writes []table.Write)
 func (p *plan) answer(ctx context.Context, after time.Duration, err error) error {
 	switch {
 	case !sleep(ctx, after+p.back):
-		return gaveUp(ctx)
+		return cancelledErr(ctx)
 	case p.fault == LostAfter, p.fault == Late:
 		return errLost
 	}
 	return err
 }
 
-func gaveUp(ctx context.Context) error { return fmt.Errorf("%w: %w", table.ErrUnknown, ctx.Err()) }
+func cancelledErr(ctx context.Context) error {
+	return fmt.Errorf("%w: %w", table.ErrUnknown, ctx.Err())
+}
 
 func cloneWrites(writes []table.Write) []table.Write {
 	writes = slices.Clone(writes)
@@ -95,7 +97,7 @@ func (f *Faulty) postpone(r request, at time.Time) {
 func (f *Faulty) arrive(r request, now time.Time) error {
 	p := &r.plan
 	remember := p.Tokens && r.token != "" && table.Transactional(r.writes)
-	if earlier, ok := f.tokens[r.token]; ok && remember && now.Sub(earlier.done) < tokenMemory {
+	if earlier, ok := f.tokens[r.token]; ok && remember && now.Sub(earlier.done) < tokenTTL {
 		switch {
 		case !reflect.DeepEqual(earlier.writes, r.writes):
 			return errTokenReused
@@ -122,7 +124,7 @@ func (f *Faulty) arrive(r request, now time.Time) error {
 		f.reveal(p, w.Item.Key, before, w.Result(before), now)
 	}
 	if remember {
-		f.tokens[r.token] = receipt{r.writes, now.Add(p.work)}
+		f.tokens[r.token] = tokenRecord{r.writes, now.Add(p.work)}
 	}
 	return nil
 }
@@ -154,7 +156,7 @@ func (f *Faulty) reveal(p *plan, key table.Key, before, after *table.Item, now t
 	visible := now
 	if until := f.held[key]; until.After(now) {
 		visible = until
-		f.past.keep(table.Primary, table.IndexKey(key), key, before, visible)
+		f.staleRows.keep(table.Primary, table.IndexKey(key), key, before, visible)
 	}
 	if (before == nil) != (after == nil) {
 		f.stream = append(f.stream, streamRecord{table.Change{Key: key, Removed: after == nil}, visible})
@@ -169,10 +171,10 @@ func (f *Faulty) reveal(p *plan, key table.Key, before, after *table.Item, now t
 	for _, index := range table.Indexes {
 		gone, added := movedEntries(index, before, after)
 		if gone != nil {
-			f.past.keep(index, gone.In(index), key, gone, lagged(index, gone))
+			f.staleRows.keep(index, gone.In(index), key, gone, lagged(index, gone))
 		}
 		if added != nil {
-			f.past.keep(index, added.In(index), key, nil, lagged(index, added))
+			f.staleRows.keep(index, added.In(index), key, nil, lagged(index, added))
 		}
 	}
 }

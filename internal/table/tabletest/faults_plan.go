@@ -56,8 +56,8 @@ type script struct {
 }
 
 // Script makes the nth call from now that matches, counting from 1, meet the
-// fault. Match must not use the table. The result reports whether it has struck.
-func (f *Faulty) Script(n int, match func(Call) bool, fault Fault) (struck func() bool) {
+// fault. Match must not use the table. The result reports whether it has fired.
+func (f *Faulty) Script(n int, match func(Call) bool, fault Fault) (fired func() bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	s := &script{left: n, match: match, fault: fault}
@@ -83,13 +83,13 @@ func (f *Faulty) plan(call Call) plan {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	id := fingerprint(call)
-	f.asked[id]++
-	p := plan{Faults: f.faults, seed: hash(f.faults.Seed, id, f.asked[id])}
+	f.callCounts[id]++
+	p := plan{Faults: f.faults, seed: hash(f.faults.Seed, id, f.callCounts[id])}
 
 	duration := p.Latency/2 + p.upTo(p.Latency, "latency")
 	p.out, p.work, p.back = duration/4, duration/2, duration/4
 
-	switch roll := p.dice("fault").Float64(); {
+	switch roll := p.random("fault").Float64(); {
 	case roll < p.Throttle:
 		p.fault = Throttle
 	case roll < p.Throttle+p.LostBefore:
@@ -109,9 +109,9 @@ func (f *Faulty) plan(call Call) plan {
 	return p
 }
 
-// dice returns a generator for the decision that about names, so that no
+// random returns a generator for the decision that about names, so that no
 // decision depends on which were made before it.
-func (p *plan) dice(about ...any) *rand.Rand {
+func (p *plan) random(about ...any) *rand.Rand {
 	return rand.New(rand.NewPCG(p.seed, hash(about...)))
 }
 
@@ -120,7 +120,7 @@ func (p *plan) upTo(d time.Duration, about ...any) time.Duration {
 	if d <= 0 {
 		return 0
 	}
-	return 1 + time.Duration(p.dice(about...).Int64N(int64(d)))
+	return 1 + time.Duration(p.random(about...).Int64N(int64(d)))
 }
 
 // refusal is the error of a call that the table never carries out, or nil.

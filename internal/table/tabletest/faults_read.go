@@ -20,7 +20,7 @@ func (h handler) Get(ctx context.Context, keys []table.Key) (map[table.Key]table
 	p := h.plan(Call{Handler: h.name, Keys: keys})
 	var early, late []table.Key
 	for _, key := range keys {
-		if p.TornReads && p.dice("tear", key).IntN(2) == 0 {
+		if p.TornReads && p.random("tear", key).IntN(2) == 0 {
 			late = append(late, key)
 		} else {
 			early = append(early, key)
@@ -50,11 +50,11 @@ func (h handler) Query(ctx context.Context, q table.Query) (table.Page, error) {
 		if !p.TornReads || len(page.Items) == 0 {
 			return nil
 		}
-		kept := page.Items[:1+p.dice("tear").IntN(len(page.Items))]
+		kept := page.Items[:1+p.random("tear").IntN(len(page.Items))]
 		rest := q
 		rest.After = &kept[len(kept)-1]
 		more, err := h.query(rest, now)
-		page = cut(q, append(kept, more.Items...))
+		page = firstPage(q, append(kept, more.Items...))
 		return err
 	}
 	if err := h.read(ctx, &p, begin, resume); err != nil {
@@ -70,11 +70,11 @@ func (f *Faulty) read(ctx context.Context, p *plan, first, second func(now time.
 		return p.answer(ctx, p.out+p.work, err)
 	}
 	if !sleep(ctx, p.out) {
-		return gaveUp(ctx)
+		return cancelledErr(ctx)
 	}
 	f.at(func(now time.Time) { err = first(now) })
 	if !sleep(ctx, p.work) {
-		return gaveUp(ctx)
+		return cancelledErr(ctx)
 	}
 	if err == nil {
 		f.at(func(now time.Time) { err = second(now) })
@@ -89,7 +89,7 @@ func (f *Faulty) get(keys []table.Key, now time.Time, found map[table.Key]table.
 	}
 	stored, err := f.inner.Get(context.Background(), keys)
 	for _, key := range keys {
-		item, stale := f.past.rows(table.Primary, key.PK, now)[row{key.SK, key}]
+		item, stale := f.staleRows.rows(table.Primary, key.PK, now)[row{key.SK, key}]
 		if !stale {
 			item = lookup(stored, key)
 		}
@@ -105,7 +105,7 @@ func (f *Faulty) query(q table.Query, now time.Time) (table.Page, error) {
 	if q.Index != table.Primary && !f.frozen.IsZero() {
 		now = f.frozen
 	}
-	stale := f.past.rows(q.Index, q.PK, now)
+	stale := f.staleRows.rows(q.Index, q.PK, now)
 	if len(stale) == 0 {
 		return f.inner.Query(context.Background(), q)
 	}
@@ -130,11 +130,11 @@ func (f *Faulty) query(q table.Query, now time.Time) (table.Page, error) {
 	}
 	items = slices.DeleteFunc(items, func(item table.Item) bool { return q.After != nil && order(item, *q.After) <= 0 })
 	slices.SortFunc(items, order)
-	return cut(q, items), nil
+	return firstPage(q, items), nil
 }
 
-// cut returns the first page of items.
-func cut(q table.Query, items []table.Item) table.Page {
+// firstPage returns the first page of items.
+func firstPage(q table.Query, items []table.Item) table.Page {
 	total := 0
 	for i := range items {
 		if total += items[i].Size(); q.PageFull(i+1, total) {

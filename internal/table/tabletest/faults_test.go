@@ -51,12 +51,12 @@ func TestScriptStrikesTheNthMatchingCallOnly(t *testing.T) {
 		Late:       {table.ErrUnknown, false, true},
 	} {
 		withFaults(t, Faults{}, func(s subject, f *Faulty) {
-			struck := f.Script(2, IsCommit, fault)
+			fired := f.Script(2, IsCommit, fault)
 			s.store(b)
 			require.NotNil(s, s.get(b.Key))
-			require.False(s, struck())
+			require.False(s, fired())
 			require.ErrorIs(s, s.try(put(a, "")), want.err)
-			require.True(s, struck())
+			require.True(s, fired())
 			s.store(b)
 
 			require.Equal(s, want.now, s.get(a.Key) != nil)
@@ -126,7 +126,7 @@ func TestTokensAreRememberedForTransactionsOnly(t *testing.T) {
 		require.NoError(s, s.Commit(s.Context(), "t", both))
 		require.ErrorIs(s, s.Commit(s.Context(), "t", []table.Write{put(a, "1"), put(b, "1")}), errTokenReused)
 		require.ErrorIs(s, s.Commit(s.Context(), "t", both[:1]), table.ErrCondition)
-		time.Sleep(tokenMemory)
+		time.Sleep(tokenTTL)
 		require.ErrorIs(s, s.Commit(s.Context(), "t", both), table.ErrCondition)
 	})
 	withFaults(t, Faults{}, func(s subject, _ *Faulty) {

@@ -57,9 +57,9 @@ func (m *Meter) Take() Usage {
 	return usage
 }
 
-// travel spends a call's latency. The function that it returns ends the call,
+// beginCall spends a call's latency. The function that it returns ends the call,
 // and books its cost.
-func (m *Meter) travel() (book func(func(*Usage))) {
+func (m *Meter) beginCall() (endCall func(func(*Usage))) {
 	m.mu.Lock()
 	depth := m.usage.RoundTrips + 1
 	m.mu.Unlock()
@@ -77,9 +77,9 @@ func (m *Meter) Get(ctx context.Context, keys []table.Key) (map[table.Key]table.
 	if len(keys) == 0 {
 		return m.inner.Get(ctx, keys) // no engine makes a call for this
 	}
-	book := m.travel()
+	endCall := m.beginCall()
 	found, err := m.inner.Get(ctx, keys)
-	book(func(u *Usage) {
+	endCall(func(u *Usage) {
 		u.Gets++
 		if err != nil {
 			return
@@ -99,9 +99,9 @@ func (m *Meter) Get(ctx context.Context, keys []table.Key) (map[table.Key]table.
 
 // Query bills the page as a whole, at half the price on an index.
 func (m *Meter) Query(ctx context.Context, q table.Query) (table.Page, error) {
-	book := m.travel()
+	endCall := m.beginCall()
 	page, err := m.inner.Query(ctx, q)
-	book(func(u *Usage) {
+	endCall(func(u *Usage) {
 		u.Queries++
 		if err != nil {
 			return
@@ -126,12 +126,12 @@ func (m *Meter) Commit(ctx context.Context, token string, writes []table.Write) 
 	if len(writes) == 0 {
 		return m.inner.Commit(ctx, token, writes)
 	}
-	book := m.travel()
+	endCall := m.beginCall()
 	stored, err := m.inner.Get(ctx, keysOf(writes))
 	if err == nil {
 		err = m.inner.Commit(ctx, token, writes)
 	}
-	book(func(u *Usage) {
+	endCall(func(u *Usage) {
 		u.Commits++
 		if err != nil && !errors.Is(err, table.ErrCondition) {
 			return

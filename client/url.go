@@ -1,7 +1,9 @@
 package client
 
 import (
+	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/threadroom/threadroom/api"
@@ -29,4 +31,25 @@ func joinPath(segments []string) (string, error) {
 		collection = segment
 	}
 	return "/" + strings.Join(segments, "/"), nil
+}
+
+func pageValues(q api.PageQuery) url.Values {
+	values := url.Values{}
+	if q.Limit != 0 {
+		values.Set("limit", strconv.Itoa(q.Limit))
+	}
+	setText(values, "cursor", q.Cursor)
+	return values
+}
+
+func setText(values url.Values, name, text string) {
+	if text != "" {
+		values.Set(name, text)
+	}
+}
+
+func setWhole(values url.Values, name string, n *api.Whole) {
+	if n != nil {
+		values.Set(name, strconv.FormatInt(int64(*n), 10))
+	}
 }

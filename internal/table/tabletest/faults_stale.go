@@ -8,9 +8,9 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// past holds what readers still see in place of the inner table's present: the
+// staleRows holds what readers still see in place of the inner table's present: the
 // old versions of held items, and of index entries that lag.
-type past map[partition]map[row][]version
+type staleRows map[partition]map[row][]version
 
 type partition struct {
 	index table.Index
@@ -36,7 +36,7 @@ type version struct {
 
 // keep shows item in a row until the given time, once the row's earlier versions
 // have had their turn. So a row's changes appear in the order they were made.
-func (p past) keep(index table.Index, at table.IndexKey, key table.Key, item *table.Item, until time.Time) {
+func (p staleRows) keep(index table.Index, at table.IndexKey, key table.Key, item *table.Item, until time.Time) {
 	part, r := partition{index, at.PK}, row{at.SK, key}
 	if p[part] == nil {
 		p[part] = map[row][]version{}
@@ -46,7 +46,7 @@ func (p past) keep(index table.Index, at table.IndexKey, key table.Key, item *ta
 
 // rows returns the partition's rows that are out of date at now, with what they
 // show. It forgets the versions that are over.
-func (p past) rows(index table.Index, pk string, now time.Time) map[row]*table.Item {
+func (p staleRows) rows(index table.Index, pk string, now time.Time) map[row]*table.Item {
 	histories := p[partition{index, pk}]
 	stale := make(map[row]*table.Item)
 	for r, versions := range histories {

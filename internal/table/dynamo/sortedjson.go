@@ -11,11 +11,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// sameBytes sorts the members of a request. The SDK writes maps in random order,
+// sortedJSON sorts the members of a request. The SDK writes maps in random order,
 // and DynamoDB may refuse a token that comes back with other bytes.
-func sameBytes(o *dynamodb.Options) {
+func sortedJSON(o *dynamodb.Options) {
 	o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error {
-		return stack.Build.Add(middleware.BuildMiddlewareFunc("SameBytes", sortMembers), middleware.Before)
+		return stack.Build.Add(middleware.BuildMiddlewareFunc("SortedJSON", sortMembers), middleware.Before)
 	})
 }
 
