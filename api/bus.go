@@ -5,7 +5,7 @@ import "encoding/json"
 // BusSource is the source of every bus event.
 const BusSource = "threadroom"
 
-// The detail types of bus events, each beside the type of its detail.
+// The detail types of bus events. Each comment names the Go type of the event's detail.
 const (
 	BusRoomPaused      = "room.paused"       // LifecycleDetail
 	BusRoomClosingSoon = "room.closing_soon" // LifecycleDetail
@@ -42,7 +42,7 @@ type Detail struct {
 	RoomID         string `json:"room_id"`
 }
 
-// LifecycleDetail tells of a transition, or of the warning before a close.
+// LifecycleDetail reports a change of a room's status, or the warning before a close.
 type LifecycleDetail struct {
 	Detail
 	Index          int64    `json:"index"`
@@ -62,15 +62,15 @@ const (
 	ReasonArchived = "archived"
 )
 
-// RoomDetail tells that a room was created or erased.
+// RoomDetail reports that a room was created or erased.
 type RoomDetail struct {
 	Detail
 	OccurredAt Time  `json:"occurred_at"`
 	Room       *Room `json:"room"` // null once erased
 }
 
-// MessageDetail tells that a message was stored, edited or deleted. Event is
-// the message as it stands, and Index that of the log entry which tells of it.
+// MessageDetail reports that a message was stored, edited or deleted. Event is the message's current
+// state. Index is the index of the log entry that records the change.
 type MessageDetail struct {
 	Detail
 	Index      int64       `json:"index"`
@@ -85,7 +85,7 @@ type Recipient struct {
 	ParticipantID *string `json:"participant_id"` // null for a group
 }
 
-// AgentDetail tells that an agent should answer Event, or that it did not.
+// AgentDetail asks an agent to answer Event, or reports why the agent did not answer it.
 type AgentDetail struct {
 	Detail
 	Index     int64  `json:"index"`
@@ -110,7 +110,7 @@ const (
 	SkippedLoop       = "loop"
 )
 
-// BusPage is the answer of GET /local/bus.
+// BusPage is the response to GET /local/bus.
 type BusPage struct {
 	Events []BusEvent `json:"events"`
 	Next   int64      `json:"next"`

@@ -22,18 +22,18 @@ type Channel struct {
 	MaxWritesPerMinute Whole        `json:"max_writes_per_minute"`
 }
 
-// Capabilities inform, and never gate.
+// Capabilities describe what a channel supports. They are informational: the server does not enforce them.
 type Capabilities struct {
 	SupportsThreading bool `json:"supports_threading"`
 }
 
-// ChannelPage is a page of a tenant's channels, by id.
+// ChannelPage is a page of a tenant's channels, ordered by id.
 type ChannelPage struct {
 	Channels   []Channel `json:"channels"`
 	NextCursor *string   `json:"next_cursor"`
 }
 
-// Agent says what answers on a channel of type ai.
+// Agent configures the agent of a channel of type ai.
 type Agent struct {
 	Provider          string  `json:"provider"`
 	Model             *string `json:"model"`
@@ -74,7 +74,7 @@ type Binding struct {
 	AttachedAt    Time    `json:"attached_at"`
 }
 
-// BindingPage is a page of a room's bindings, by channel.
+// BindingPage is a page of a room's bindings, ordered by channel.
 type BindingPage struct {
 	Bindings   []Binding `json:"bindings"`
 	NextCursor *string   `json:"next_cursor"`

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Content is what an event says. Type decides which other fields apply.
+// Content is the payload of an event. Type decides which other fields apply.
 type Content struct {
 	Type string `json:"type,omitzero"`
 
@@ -66,8 +66,8 @@ const (
 // Text returns plain text content.
 func Text(body string) *Content { return &Content{Type: "text", Body: &body} }
 
-// Text returns the words of the content, whatever its type: "" for a tombstone,
-// or for a picture without a caption.
+// Text returns the readable text of any type of content. It is empty for a deleted message, or for a
+// picture without a caption.
 func (c *Content) Text() string {
 	if c == nil {
 		return ""

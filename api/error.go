@@ -28,7 +28,7 @@ const (
 	RateLimited         Code = "rate_limited"
 	Internal            Code = "internal"
 	Busy                Code = "busy"        // certainly not written
-	Unavailable         Code = "unavailable" // perhaps written: retry with the same key
+	Unavailable         Code = "unavailable" // may have been written: retry with the same idempotency key
 )
 
 var statuses = map[Code]int{
@@ -62,7 +62,7 @@ type Error struct {
 	Detail string `json:"detail"`
 }
 
-// Errorf returns the problem for a code, with that code's usual status.
+// Errorf returns an Error with the code and that code's usual HTTP status.
 func Errorf(code Code, format string, args ...any) *Error {
 	status := statuses[code]
 	return &Error{Title: http.StatusText(status), Status: status, Code: code, Detail: fmt.Sprintf(format, args...)}

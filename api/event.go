@@ -68,7 +68,7 @@ type EventQuery struct {
 	Limit         *Whole `json:"limit,omitzero"`
 }
 
-// EventPage is a page of events. The last one's index is where the next starts.
+// EventPage is a page of events. The last event's index is the cursor for the next page.
 type EventPage struct {
 	Events  []Event `json:"events"`
 	HasMore bool    `json:"has_more"`
@@ -77,6 +77,6 @@ type EventPage struct {
 // Edit is the body of PATCH /v1/rooms/{id}/events/{event_id}.
 type Edit struct {
 	Content *Content `json:"content"`
-	// IfVersion refuses the edit unless the message has this Version.
+	// IfVersion, if set, makes the edit fail unless the message has this Version.
 	IfVersion *Whole `json:"if_version,omitzero"`
 }

@@ -1,6 +1,6 @@
 package api
 
-// The limits of the API. Input past one is refused.
+// The limits of the API. Input that exceeds a limit is rejected.
 const (
 	MaxBodyBytes        = 256 << 10 // a request body
 	MaxJSONDepth        = 32
@@ -16,7 +16,7 @@ const (
 	MaxRoomAgents       = 64
 	MaxTenantAgents     = 1000
 	MaxFrameBytes       = 120 << 10 // a socket message from the server; API Gateway carries 128 KB
-	MaxClientFrameBytes = 32 << 10  // a socket message from a client; a browser cannot send API Gateway more
+	MaxClientFrameBytes = 32 << 10  // a socket message from a client; API Gateway accepts no more from a browser
 )
 
 // DefaultOrganization is the tenant of a request that names none.

@@ -6,19 +6,19 @@ type TicketRequest struct {
 	ParticipantID string `json:"participant_id"`
 }
 
-// Ticket opens one socket, as one participant in one room.
+// Ticket lets one participant open one WebSocket to one room.
 type Ticket struct {
 	URL       string `json:"url"`
 	ExpiresAt Time   `json:"expires_at"`
 }
 
-// EventFrame brings a socket an event of its room. Its type is "event".
+// EventFrame delivers a room's event to a socket. Its type is "event".
 type EventFrame struct {
 	Type  string `json:"type"`
 	Event Event  `json:"event"`
 }
 
-// StreamFrame brings a socket the next piece of an agent's answer. Its type is "stream".
+// StreamFrame delivers the next chunk of an agent's answer to a socket. Its type is "stream".
 type StreamFrame struct {
 	Type           string  `json:"type"`
 	ChannelID      string  `json:"channel_id"`

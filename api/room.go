@@ -35,8 +35,8 @@ type NewRoom struct {
 	Metadata json.RawMessage `json:"metadata,omitzero"`
 }
 
-// RoomPatch is the body of PATCH /v1/rooms/{id}. Top-level keys of Metadata are
-// merged; null removes a key, or in place of the object, every key.
+// RoomPatch is the body of PATCH /v1/rooms/{id}. The top-level keys of Metadata are merged into the
+// room's. A null value removes its key, and a null Metadata removes every key.
 type RoomPatch struct {
 	Metadata json.RawMessage `json:"metadata,omitzero"`
 }
@@ -46,7 +46,7 @@ type Resume struct {
 	KeepIdleClock bool `json:"keep_idle_clock,omitzero"`
 }
 
-// RoomQuery selects rooms. ChannelID and ParticipantID go together.
+// RoomQuery selects rooms. Set both ChannelID and ParticipantID, or neither.
 type RoomQuery struct {
 	PageQuery
 	Status        Status

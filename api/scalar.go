@@ -35,8 +35,8 @@ func (t *Time) UnmarshalJSON(data []byte) error {
 	return errors.New("must be an RFC 3339 time with an offset, on a day that exists, such as 2030-01-31T09:30:00Z")
 }
 
-// Whole is an integer that is also read from spellings such as 300.0 and 3e2,
-// which is how some languages write one.
+// Whole is an integer that also decodes from JSON such as 300.0 and 3e2, which is how some languages
+// write integers.
 type Whole int64
 
 // UnmarshalJSON implements [json.Unmarshaler].

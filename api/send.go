@@ -10,18 +10,18 @@ type Message struct {
 	ParentEventID  string          `json:"parent_event_id,omitzero"`
 	AlsoSendToRoom bool            `json:"also_send_to_room,omitzero"`
 	ThreadID       *string         `json:"thread_id,omitzero"`
-	AddressedTo    []string        `json:"addressed_to,omitzero"` // nil goes by mentions; empty is nobody
+	AddressedTo    []string        `json:"addressed_to,omitzero"` // agent ids; nil uses the text's mentions, and empty addresses no agent
 	IdempotencyKey string          `json:"idempotency_key,omitzero"`
 	Metadata       json.RawMessage `json:"metadata,omitzero"`
 	RawPayload     json.RawMessage `json:"raw_payload,omitzero"`
 }
 
-// Inbound is the body of POST /v1/inbound: a message from a participant.
-// Without RoomID it is routed.
+// Inbound is the body of POST /v1/inbound: a message from a participant. Without RoomID, the server
+// routes it to the sender's room.
 type Inbound struct {
 	Message
 	RoomID *string `json:"room_id,omitzero"`
-	// Automated marks an out-of-office reply or a bounce, which solicits nobody and is not activity.
+	// Automated marks an out-of-office reply or a bounce. It triggers no agent and does not reset the idle timers.
 	Automated bool `json:"automated,omitzero"`
 }
 
@@ -32,7 +32,7 @@ type Outbound struct {
 	TriggerEventID string `json:"trigger_event_id,omitzero"`
 }
 
-// Sent is the answer to a send.
+// Sent is the response to a send.
 type Sent struct {
 	Event       Event     `json:"event"`
 	RoomCreated bool      `json:"room_created"`
@@ -40,7 +40,7 @@ type Sent struct {
 	Warnings    []Warning `json:"warnings"`
 }
 
-// Warning tells of something unexpected about a message that was stored.
+// Warning reports something unexpected about a message that was still stored.
 type Warning struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
@@ -59,7 +59,7 @@ type Batch struct {
 	Events []Outbound `json:"events"`
 }
 
-// BatchSent is the answer to a Batch, in its order.
+// BatchSent is the response to a Batch, with results in the order of its events.
 type BatchSent struct {
 	Results []Sent `json:"results"`
 }

@@ -14,7 +14,7 @@ type Summaries struct {
 	Summaries map[string]Summary `json:"summaries"`
 }
 
-// ThreadPage is a page of a room's roots, by latest reply.
+// ThreadPage is a page of a room's thread roots, ordered by latest reply.
 type ThreadPage struct {
 	Roots      []Event `json:"roots"`
 	NextCursor *string `json:"next_cursor"`

@@ -1,6 +1,6 @@
 package api
 
-// Timers pause and close an idle room. A nil threshold is off.
+// Timers pause and close an idle room. A nil threshold turns that timer off.
 type Timers struct {
 	InactiveAfterSeconds   *Whole `json:"inactive_after_seconds"`
 	ClosedAfterSeconds     *Whole `json:"closed_after_seconds"`
@@ -35,7 +35,7 @@ type Transition struct {
 	At     Time   `json:"at"`
 }
 
-// TimerCheck is the answer of POST /v1/check-timers.
+// TimerCheck is the response to POST /v1/check-timers.
 type TimerCheck struct {
 	Transitioned []Room `json:"transitioned"`
 	HasMore      bool   `json:"has_more"`

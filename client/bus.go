@@ -8,12 +8,12 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// BusHandler hands each bus event, decoded, to the function for its detail type.
-// Events that have none are ignored. Behind an EventBridge rule:
+// BusHandler decodes each bus event and calls the function for its detail type. It ignores an event
+// whose function is nil. To use it behind an EventBridge rule:
 //
 //	lambda.Start(client.BusHandler{RoomClosed: archive}.Handle)
 //
-// An event can come more than once, with the same ID, and in any order.
+// An event can be delivered more than once, with the same ID, and events can arrive out of order.
 type BusHandler struct {
 	RoomCreated     func(context.Context, api.RoomDetail) error
 	RoomPaused      func(context.Context, api.LifecycleDetail) error
@@ -63,7 +63,7 @@ func (h BusHandler) Handle(ctx context.Context, event api.BusEvent) error {
 		return dispatch(ctx, event, h.AgentFailed)
 	case api.BusAgentSkipped:
 		return dispatch(ctx, event, h.AgentSkipped)
-	default: // from a newer server
+	default: // a detail type added by a newer server
 		return nil
 	}
 }

@@ -12,24 +12,24 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// call is one call of the API, over all its attempts.
+// call describes one API call, which may take several attempts.
 type call struct {
 	method     string
-	path       []string // segments, not yet checked
+	path       []string // segments, which joinPath validates
 	query      url.Values
 	body       any
-	atMostOnce bool // doing it twice is not the same as doing it once
+	atMostOnce bool // the call is not idempotent, so an unknown outcome is not retried
 }
 
-// fetch makes a call and returns its answer.
+// fetch makes a call and returns its decoded response.
 func fetch[T any](ctx context.Context, c *Client, call call) (T, error) {
 	var answer T
 	_, err := c.do(ctx, call, &answer)
 	return answer, err
 }
 
-// do makes a call and decodes its answer into out, unless that is nil. It
-// reports whether an attempt before the last may have taken effect.
+// do makes a call, with retries, and decodes the response into out unless out is nil. repeated reports
+// whether an earlier attempt may have taken effect.
 func (c *Client) do(ctx context.Context, call call, out any) (repeated bool, err error) {
 	path, err := joinPath(call.path)
 	if err != nil {
@@ -52,7 +52,7 @@ func encode(body any) ([]byte, error) {
 	}
 	var buf bytes.Buffer
 	encoder := json.NewEncoder(&buf)
-	encoder.SetEscapeHTML(false) // six bytes for each < would push markup past the size limit
+	encoder.SetEscapeHTML(false) // escaping each < as six bytes could push HTML past the size limit
 	if err := encoder.Encode(body); err != nil {
 		return nil, api.Errorf(api.InvalidRequest, "the request cannot be written as JSON: %v", err)
 	}

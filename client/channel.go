@@ -38,12 +38,13 @@ func (c *Client) AllChannels(ctx context.Context) iter.Seq2[api.Channel, error] 
 	})
 }
 
-// Attach ties a participant, a group or an agent to a room.
+// Attach binds a participant, a group or an agent to a room.
 func (c *Client) Attach(ctx context.Context, roomID string, attachment api.Attachment) (api.Binding, error) {
 	return fetch[api.Binding](ctx, c, call{method: http.MethodPost, path: roomPath(roomID, "channels"), body: attachment})
 }
 
-// Detach removes one binding: a participant's or, with participantID "", a group's or an agent's.
+// Detach removes a participant's binding. With an empty participantID, it removes the channel's group
+// or agent binding.
 func (c *Client) Detach(ctx context.Context, roomID, channelID, participantID string) error {
 	query := url.Values{}
 	setText(query, "participant_id", participantID)
@@ -63,7 +64,7 @@ func (c *Client) AllBindings(ctx context.Context, roomID string) iter.Seq2[api.B
 	})
 }
 
-// remove makes a DELETE. That a retry finds nothing left to delete is success.
+// remove sends a DELETE. "Not found" counts as success if an earlier attempt may have done the deleting.
 func (c *Client) remove(ctx context.Context, call call) error {
 	repeated, err := c.do(ctx, call, nil)
 	if repeated && (errors.Is(err, api.ChannelNotFound) || errors.Is(err, api.NotFound)) {

@@ -1,12 +1,12 @@
 // Package client calls Threadroom's HTTP API, on a local server or a deployed stack.
 //
-// A refusal is an [*api.Error], which errors.Is matches by its code:
+// When the server rejects a call, the error is an [*api.Error]. Match its code with errors.Is:
 //
 //	if errors.Is(err, api.RoomClosed) { ... }
 //
-// A call that certainly had no effect is tried again. One whose outcome is
-// unknown is tried again only if doing it twice is harmless; the methods for
-// which it is not say so. An outcome that stays unknown is [api.Unavailable].
+// The client retries a temporary failure that had no effect. If the outcome is unknown, as after a
+// timeout, it retries only calls that are safe to repeat; the other methods say so in their comments.
+// If the outcome is still unknown at the end, the error is [api.Unavailable].
 package client
 
 import (
@@ -31,33 +31,33 @@ type Client struct {
 	maxAttempts  int
 }
 
-// The standard transport keeps two idle connections a host, which would make a
-// busy backend open a new one for most calls.
+// sharedTransport keeps more idle connections than the default of two per host, with which a busy
+// backend would open a new connection for most calls.
 var sharedTransport = &http.Transport{
 	Proxy:               http.ProxyFromEnvironment,
 	MaxIdleConnsPerHost: 64,
 	IdleConnTimeout:     90 * time.Second,
 }
 
-// attemptTimeout outlasts API Gateway's 30 seconds, so that its answer is heard.
+// attemptTimeout exceeds API Gateway's 30-second timeout, so that the gateway's own error arrives first.
 const attemptTimeout = 35 * time.Second
 
 // Option configures a [Client].
 type Option func(*Client)
 
-// WithSigV4 signs each request for API Gateway with the credentials of cfg. The
-// region is that of an execute-api host, or for a custom domain that of cfg.
+// WithSigV4 signs each request for API Gateway with the credentials of cfg. The region comes from the
+// URL if it is an execute-api URL, and from cfg for a custom domain.
 func WithSigV4(cfg aws.Config) Option {
 	return func(c *Client) { c.signer = newSigner(cfg, c.base) }
 }
 
-// WithToken sends the bearer token of a local server. "" sends none.
+// WithToken sends the bearer token of a local server. An empty token sends no header.
 func WithToken(token string) Option {
 	return func(c *Client) { c.token = token }
 }
 
-// WithOrganization picks the tenant. [New] refuses "", so that an unset variable
-// cannot put a customer's messages in the default tenant.
+// WithOrganization selects the tenant. [New] rejects an empty id, so that an unset variable cannot put
+// a customer's messages in the default tenant.
 func WithOrganization(id string) Option {
 	return func(c *Client) { c.organization = &id }
 }
@@ -67,7 +67,7 @@ func WithHTTPClient(hc *http.Client) Option {
 	return func(c *Client) { c.http = *hc }
 }
 
-// WithMaxAttempts sets how often a call is tried at most: 5 by default, and 1 for no retries.
+// WithMaxAttempts limits the attempts for each call. The default is 5, and 1 turns retries off.
 func WithMaxAttempts(n int) Option {
 	return func(c *Client) { c.maxAttempts = n }
 }
@@ -87,7 +87,7 @@ func New(baseURL string, options ...Option) (*Client, error) {
 	for _, option := range options {
 		option(c)
 	}
-	// Following a redirect turns a POST into a GET, whose 200 would pass for a stored message.
+	// Following a redirect would turn a POST into a GET, and its 200 would look like a stored message.
 	c.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	if err := c.check(); err != nil {
 		return nil, err

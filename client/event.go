@@ -46,13 +46,13 @@ func (c *Client) Event(ctx context.Context, roomID, eventID string) (api.Event, 
 	return fetch[api.Event](ctx, c, call{method: http.MethodGet, path: roomPath(roomID, "events", eventID)})
 }
 
-// EditEvent replaces a message's content. An unknown outcome is not retried,
-// since the log would tell of two edits, and the second could undo somebody else's.
+// EditEvent replaces a message's content. An unknown outcome is not retried: the log would record two
+// edits, and the second could overwrite someone else's edit.
 func (c *Client) EditEvent(ctx context.Context, roomID, eventID string, content *api.Content) (api.Event, error) {
 	return c.edit(ctx, roomID, eventID, api.Edit{Content: content})
 }
 
-// EditEventIfVersion is EditEvent, unless the message has another version. Then it is [api.VersionConflict].
+// EditEventIfVersion is like EditEvent, but fails with [api.VersionConflict] if the message is not at version.
 func (c *Client) EditEventIfVersion(ctx context.Context, roomID, eventID string, content *api.Content, version int64) (api.Event, error) {
 	return c.edit(ctx, roomID, eventID, api.Edit{Content: content, IfVersion: new(api.Whole(version))})
 }
@@ -61,7 +61,7 @@ func (c *Client) edit(ctx context.Context, roomID, eventID string, edit api.Edit
 	return fetch[api.Event](ctx, c, call{method: http.MethodPatch, path: roomPath(roomID, "events", eventID), body: edit, atMostOnce: true})
 }
 
-// DeleteEvent erases what a message says, and returns its tombstone.
+// DeleteEvent erases a message's content, and returns its tombstone.
 func (c *Client) DeleteEvent(ctx context.Context, roomID, eventID string) (api.Event, error) {
 	return fetch[api.Event](ctx, c, call{method: http.MethodDelete, path: roomPath(roomID, "events", eventID)})
 }

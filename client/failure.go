@@ -14,7 +14,7 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// failure is what became of one attempt.
+// failure describes a failed attempt.
 type failure struct {
 	err        error
 	outcome    outcome
@@ -24,10 +24,10 @@ type failure struct {
 type outcome int
 
 const (
-	refused   outcome = iota // Threadroom looked at the call and said no
-	permanent                // it never got that far, and would not next time
-	transient                // it had no effect, and may work next time
-	unknown                  // it may have taken effect
+	refused   outcome = iota // Threadroom processed the call and rejected it
+	permanent                // a problem with the URL, TLS or credentials, which a retry would not fix
+	transient                // the call had no effect, and a retry may succeed
+	unknown                  // the call may have taken effect
 )
 
 func (f *failure) retryable(atMostOnce bool) bool {
@@ -63,8 +63,8 @@ func statusFailure(resp *http.Response, body []byte) *failure {
 	return f
 }
 
-// gatewayFailure reads an answer from something in front of Threadroom: API
-// Gateway, which writes {"message": ...}, or a proxy.
+// gatewayFailure classifies an error response that did not come from Threadroom, but from API Gateway
+// (which writes {"message": ...}) or a proxy.
 func gatewayFailure(resp *http.Response, body []byte) *failure {
 	code, outcome, advice := api.InvalidRequest, permanent, "check the base URL"
 	switch status := resp.StatusCode; {
@@ -85,7 +85,8 @@ func gatewayFailure(resp *http.Response, body []byte) *failure {
 	if json.Unmarshal(body, &gateway) != nil || gateway.Message == "" {
 		gateway.Message = http.StatusText(resp.StatusCode)
 	}
-	// The later lines of a signature error quote the request's headers, session token included.
+	// Keep only the first line: the rest of a signature error quotes the request's headers, including the
+	// session token.
 	message, _, _ := strings.Cut(gateway.Message, "\n")
 	return &failure{outcome: outcome, retryAfter: retryAfter(resp.Header), err: &api.Error{
 		Title:  http.StatusText(resp.StatusCode),

@@ -28,7 +28,7 @@ func (c *Client) AdvanceClock(ctx context.Context, by time.Duration) (time.Time,
 	return answer.Now.Time, err
 }
 
-// Sweep makes a local server do all that its sweep owes now, for every tenant.
+// Sweep makes a local server run its sweep now, for every tenant.
 func (c *Client) Sweep(ctx context.Context) error {
 	type report struct {
 		Complete bool `json:"complete"`
@@ -40,9 +40,9 @@ func (c *Client) Sweep(ctx context.Context) error {
 	return err
 }
 
-// Replay makes a local server try its parked deliveries again, for every tenant,
-// and returns how many there were. An unknown outcome is not retried, since the
-// second answer would leave out those that the first attempt took.
+// Replay makes a local server retry its parked deliveries, for every tenant, and returns how many
+// there were. An unknown outcome is not retried, because the second count would omit the deliveries
+// that the first attempt replayed.
 func (c *Client) Replay(ctx context.Context) (int, error) {
 	type report struct {
 		Replayed int `json:"replayed"`
@@ -51,8 +51,8 @@ func (c *Client) Replay(ctx context.Context) (int, error) {
 	return answer.Replayed, err
 }
 
-// Bus reads the tenant's recent bus events from a local server. after starts at
-// 0, and is then the Next of the page before.
+// Bus reads the tenant's recent bus events from a local server. after is a cursor: pass 0 first, and
+// then the Next of the previous page.
 func (c *Client) Bus(ctx context.Context, after int64) (api.BusPage, error) {
 	query := url.Values{"after": {strconv.FormatInt(after, 10)}}
 	return fetch[api.BusPage](ctx, c, call{method: http.MethodGet, path: []string{"local", "bus"}, query: query})

@@ -2,8 +2,8 @@ package client
 
 import "iter"
 
-// paged yields the items of the page at first, and of each page after it. read
-// returns a nil position after the last page. An error ends the sequence.
+// paged yields the items of every page, starting at position first. read returns one page and the
+// position of the next, which is nil after the last page. An error ends the sequence.
 func paged[Item, Position any](first Position, read func(Position) ([]Item, *Position, error)) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
 		for at := &first; at != nil; {

@@ -12,9 +12,9 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// CreateRoom creates a room. Without a RoomID the client picks a random one, so
-// that a retry cannot make a second room. With one, an unknown outcome is not
-// retried: a room found under that id could be somebody else's.
+// CreateRoom creates a room. Without a RoomID, the client picks a random one, so that a retry cannot
+// create a second room. With a RoomID, an unknown outcome is not retried, because the client could not
+// tell its own room from one that someone else created with that id.
 func (c *Client) CreateRoom(ctx context.Context, spec api.NewRoom) (api.Room, error) {
 	named := spec.RoomID != nil
 	if !named {
@@ -62,7 +62,7 @@ func (c *Client) ResumeRoom(ctx context.Context, roomID string, resume api.Resum
 	return fetch[api.Room](ctx, c, call{method: http.MethodPost, path: roomPath(roomID, "resume"), body: resume})
 }
 
-// CloseRoom closes a room for good. It stays readable.
+// CloseRoom closes a room permanently. The room stays readable.
 func (c *Client) CloseRoom(ctx context.Context, roomID string) (api.Room, error) {
 	return fetch[api.Room](ctx, c, call{method: http.MethodPost, path: roomPath(roomID, "close")})
 }
@@ -72,8 +72,8 @@ func (c *Client) ArchiveRoom(ctx context.Context, roomID string) (api.Room, erro
 	return fetch[api.Room](ctx, c, call{method: http.MethodPost, path: roomPath(roomID, "archive")})
 }
 
-// DeleteRoom erases a room and all that is in it. An open room needs force. An
-// unknown outcome is not retried, since the id may by then name a new room.
+// DeleteRoom erases a room and its contents. Deleting an open room needs force. An unknown outcome is
+// not retried, because a new room may have taken the id in the meantime.
 func (c *Client) DeleteRoom(ctx context.Context, roomID string, force bool) error {
 	query := url.Values{}
 	if force {

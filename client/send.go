@@ -9,10 +9,10 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// WarnRetried is the code of a warning that the client adds when a retry finds
-// the message stored. The first answer was lost, and with it RoomCreated and the
-// server's warnings. Duplicate is then false if the client made the key. Under
-// the caller's own key it stays true, since anyone may have used that before.
+// WarnRetried is the code of a warning that the client adds when a retry finds the message already
+// stored. The first response was lost, including RoomCreated and the server's warnings. If the client
+// generated the idempotency key, Duplicate is false. If the caller supplied the key, Duplicate stays
+// true, because an earlier call may have used the same key.
 const WarnRetried = "retried"
 
 // Inbound stores a participant's message, routing it if it names no room.
@@ -29,7 +29,7 @@ func (c *Client) Send(ctx context.Context, roomID string, out api.Outbound) (api
 	return c.send(ctx, roomPath(roomID, "events"), out, generated)
 }
 
-// SendBatch stores up to [api.MaxBatch] messages, all or none, and returns an answer for each.
+// SendBatch stores up to [api.MaxBatch] messages atomically, and returns a result for each.
 func (c *Client) SendBatch(ctx context.Context, roomID string, batch api.Batch) (api.BatchSent, error) {
 	batch.Events = slices.Clone(batch.Events)
 	generated := make([]bool, len(batch.Events))
@@ -51,7 +51,7 @@ func (c *Client) send(ctx context.Context, path []string, message any, generated
 	return sent, err
 }
 
-// addKey reports whether it had to give the message a key.
+// addKey generates an idempotency key if the message has none, and reports whether it did.
 func addKey(message *api.Message) (generated bool) {
 	if message.IdempotencyKey != "" {
 		return false
@@ -60,12 +60,12 @@ func addKey(message *api.Message) (generated bool) {
 	return true
 }
 
-// addOutboundKey leaves an agent's answer alone: its trigger already makes it unique.
+// addOutboundKey is addKey, but skips an agent's answer, which the server deduplicates by its trigger.
 func addOutboundKey(out *api.Outbound) (generated bool) {
 	return out.TriggerEventID == "" && addKey(&out.Message)
 }
 
-// explainDuplicate keeps a call from mistaking its own message for somebody else's.
+// explainDuplicate adjusts a result whose duplicate may be this call's own earlier attempt. See [WarnRetried].
 func explainDuplicate(sent *api.Sent, generatedKey, repeated bool) {
 	if !sent.Duplicate || !generatedKey && !repeated {
 		return

@@ -12,8 +12,8 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// Summaries returns the summary of each of these roots that has replies, by id.
-// It makes one call for each [api.MaxSummaryRoots] of them.
+// Summaries returns thread summaries by root id, omitting roots without replies. It makes one call for
+// every [api.MaxSummaryRoots] ids.
 func (c *Client) Summaries(ctx context.Context, roomID string, rootIDs ...string) (map[string]api.Summary, error) {
 	summaries := map[string]api.Summary{}
 	for ids := range slices.Chunk(rootIDs, api.MaxSummaryRoots) {
@@ -27,12 +27,12 @@ func (c *Client) Summaries(ctx context.Context, roomID string, rootIDs ...string
 	return summaries, nil
 }
 
-// Threads reads one page of a room's roots, by latest reply.
+// Threads reads one page of a room's thread roots, ordered by latest reply.
 func (c *Client) Threads(ctx context.Context, roomID string, q api.PageQuery) (api.ThreadPage, error) {
 	return fetch[api.ThreadPage](ctx, c, call{method: http.MethodGet, path: roomPath(roomID, "threads"), query: pageValues(q)})
 }
 
-// AllThreads yields a room's roots that have replies, by latest reply.
+// AllThreads yields a room's thread roots that have replies, ordered by latest reply.
 func (c *Client) AllThreads(ctx context.Context, roomID string) iter.Seq2[api.Event, error] {
 	return paged("", func(cursor string) ([]api.Event, *string, error) {
 		page, err := c.Threads(ctx, roomID, api.PageQuery{Cursor: cursor})

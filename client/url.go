@@ -9,17 +9,17 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// idSyntax fits the ids of rooms, channels and events, and the fixed segments
-// between them. None of its characters needs escaping in a path.
+// idSyntax matches room, channel and event ids, and the fixed path segments between them. None of its
+// characters needs escaping in a path.
 var idSyntax = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`)
 
 func roomPath(roomID string, rest ...string) []string {
 	return append([]string{"v1", "rooms", roomID}, rest...)
 }
 
-// joinPath refuses a segment that is no id. Escaping it would not be enough:
-// gateways decode a path and servers clean it, so deleting the event "..", or any
-// event of the room "old?", would reach the route that deletes a room.
+// joinPath builds a path, and rejects any segment that is not a valid id. Escaping is not enough,
+// because gateways decode paths and servers clean them: deleting the event "..", or any event of the
+// room "old?", would reach the route that deletes a room.
 func joinPath(segments []string) (string, error) {
 	collection := ""
 	for _, segment := range segments {

@@ -1,4 +1,4 @@
-// Lifecycle shows idle rooms pausing and closing, and the hooks that tell of it.
+// Lifecycle shows idle rooms pausing and closing, and the bus events that report it.
 //
 //	go run ./examples/lifecycle
 package main
@@ -77,8 +77,8 @@ func idleOut(ctx context.Context, c *client.Client) error {
 	return nil
 }
 
-// wait lets time pass, in steps. Only a manual clock needs the first two calls:
-// elsewhere time passes, and the sweep runs, by itself.
+// wait advances the clock in steps, and prints the room's status after each. AdvanceClock and Sweep
+// are needed only with a manual clock; a normal server sweeps on a schedule.
 func wait(ctx context.Context, c *client.Client, roomID string, steps ...time.Duration) error {
 	for _, step := range steps {
 		now, err := c.AdvanceClock(ctx, step)
@@ -100,7 +100,7 @@ func wait(ctx context.Context, c *client.Client, roomID string, steps ...time.Du
 func checkNow(ctx context.Context, c *client.Client) error {
 	fmt.Println("\nA check applies timers without waiting for the sweep, and returns the rooms that changed.")
 	for id, timers := range map[string]api.Timers{
-		"brief":   {InactiveAfterSeconds: api.Seconds(30), ClosedAfterSeconds: api.Seconds(60)}, // past both: never paused
+		"brief":   {InactiveAfterSeconds: api.Seconds(30), ClosedAfterSeconds: api.Seconds(60)}, // both will have expired, so it closes without pausing
 		"drowsy":  {InactiveAfterSeconds: api.Seconds(60)},
 		"patient": {ClosedAfterSeconds: api.Seconds(86400)},
 	} {

@@ -20,8 +20,8 @@ const (
 // desk is the application. It prints where a real one would call its carrier or its storage.
 type desk struct {
 	client *client.Client
-	// A bus event can come twice. A deployed desk would keep these in a table,
-	// or pass them to its carrier as idempotency keys.
+	// handled deduplicates bus events, which can be delivered twice. A deployed desk would keep these ids
+	// in a table, or pass them to its carrier as idempotency keys.
 	handled         map[string]bool
 	texts, archived int
 }
@@ -43,19 +43,19 @@ func (d *desk) register(ctx context.Context) error {
 	return err
 }
 
-// receiveSMS is the carrier's webhook. It names no room, so the text is routed to its sender's.
+// receiveSMS is the carrier's webhook. It names no room, so Threadroom routes the text to the sender's room.
 func (d *desk) receiveSMS(ctx context.Context, carrierID, from, body string) (api.Sent, error) {
 	return d.client.Inbound(ctx, api.Inbound{Message: api.Message{
 		ChannelID: phone, SenderID: &from, Content: api.Text(body), IdempotencyKey: carrierID,
 	}})
 }
 
-// handler is all that runs behind the bus: lambda.Start(d.handler().Handle).
+// handler handles the desk's bus events. On AWS, run it with lambda.Start(d.handler().Handle).
 func (d *desk) handler() client.BusHandler {
 	return client.BusHandler{MessageCreated: d.bridge, AgentRequested: d.answer, RoomClosed: d.archive}
 }
 
-// bridge cannot echo a text back to its sender, who is never among the recipients.
+// bridge delivers a message to its SMS recipients. The sender is never a recipient, so no text is echoed back.
 func (d *desk) bridge(_ context.Context, message api.MessageDetail) error {
 	for _, to := range message.Recipients {
 		if to.ChannelType != "sms" {
@@ -70,7 +70,7 @@ func (d *desk) bridge(_ context.Context, message api.MessageDetail) error {
 	return nil
 }
 
-// answer needs no guard against a repeat: one answer is stored for each trigger.
+// answer replies as the assistant. It needs no deduplication: Threadroom stores one answer for each trigger.
 func (d *desk) answer(ctx context.Context, request api.AgentDetail) error {
 	if request.ChannelID != assistant {
 		return nil

@@ -87,7 +87,7 @@ func run(ctx context.Context, url string) error {
 	return nil
 }
 
-// text plays the customer and their carrier.
+// text simulates the customer sending an SMS through their carrier.
 func text(ctx context.Context, d *desk, carrierID, body string) (api.Sent, error) {
 	const customer = "+1 (202) 555-0143"
 	sent, err := d.receiveSMS(ctx, carrierID, customer, body)
@@ -104,7 +104,7 @@ func text(ctx context.Context, d *desk, carrierID, body string) (api.Sent, error
 	return sent, nil
 }
 
-// rule plays an EventBridge rule, by polling the local server's bus.
+// rule simulates an EventBridge rule by polling the local server's bus.
 type rule struct {
 	client  *client.Client
 	handler client.BusHandler

@@ -105,7 +105,7 @@ func say(ctx context.Context, c *client.Client, sender, parentID, text string) (
 	return sent.Event, nil
 }
 
-// nextReply polls for brevity. A socket or a bus rule would be told of the reply.
+// nextReply polls to keep the example short. A real program would get the reply from a socket or a bus rule.
 func nextReply(ctx context.Context, c *client.Client, after api.Event) (api.Event, error) {
 	query := api.EventQuery{ParentEventID: after.ID, AfterIndex: new(api.Whole(after.Index))}
 	for {

@@ -84,8 +84,8 @@ func numberSize(name string, n int64) int {
 	return size
 }
 
-// PageFull reports whether a page of so many items and bytes must end. The item
-// that takes a page past MaxPageSize is its last.
+// PageFull reports whether a page with this many items and bytes is full. The item that crosses
+// MaxPageSize is still part of the page.
 func (q *Query) PageFull(items, size int) bool {
 	return size >= MaxPageSize || (q.Limit > 0 && items >= q.Limit)
 }
@@ -158,7 +158,7 @@ func checkWrite(w *Write) (size int, err error) {
 	case Delete, Check:
 		return keySize(Primary, IndexKey(item.Key)), nil
 	case Update:
-		item.Count = math.MinInt64 // the sum is unknown here, so leave room for the longest
+		item.Count = math.MinInt64 // the new count is unknown here, so assume the longest number
 	case Put:
 	default:
 		return 0, fmt.Errorf("table: there is no operation %d", w.Op)
@@ -193,7 +193,7 @@ func checkText(what, text string, most int) error {
 	case len(text) > most:
 		return fmt.Errorf("%w: a %s of %d bytes, and the most is %d", ErrLimit, what, len(text), most)
 	case !utf8.ValidString(text):
-		// Such bytes cannot travel in DynamoDB's JSON, where two keys could become one.
+		// DynamoDB's JSON protocol would replace invalid bytes, so two different keys could collide.
 		return fmt.Errorf("table: a %s that is not UTF-8", what)
 	}
 	return nil

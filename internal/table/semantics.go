@@ -9,8 +9,8 @@ func (w *Write) Holds(stored *Item) bool {
 	return w.IfRev == AnyRev || w.IfRev == stored.Rev
 }
 
-// Result returns what the write makes of the stored item. Nil stands for an
-// absent item. The result shares memory with the write or with stored.
+// Result returns the item as it is after the write. Nil stands for an absent item. The result shares
+// memory with the write or with stored.
 func (w *Write) Result(stored *Item) *Item {
 	switch w.Op {
 	case Put:
@@ -29,8 +29,7 @@ func (w *Write) Result(stored *Item) *Item {
 	}
 }
 
-// Entry is what a query on a secondary index yields of an item: its key, and
-// its place in that index.
+// Entry returns an item as a secondary index holds it: with only its primary key and its key in that index.
 func Entry(index Index, at IndexKey, key Key) Item {
 	item := Item{Key: key}
 	switch index {
@@ -45,13 +44,13 @@ func Entry(index Index, at IndexKey, key Key) Item {
 	return item
 }
 
-// Transactional reports whether DynamoDB needs a transaction for the writes.
-// Only then does it bill them twice and remember their token.
+// Transactional reports whether DynamoDB needs a transaction for the writes. Only a transaction costs
+// double and uses the idempotency token.
 func Transactional(writes []Write) bool {
 	return len(writes) > 1 || (len(writes) == 1 && writes[0].Op == Check)
 }
 
-// Changes returns what a stream says of writes once they are committed.
+// Changes returns the change stream's records for writes that were committed.
 func Changes(writes []Write) (changes []Change) {
 	for _, w := range writes {
 		if w.Op == Delete || w.Op == Put && w.IfRev == "" {

@@ -1,10 +1,10 @@
-// Package table is the narrow port between the store and an engine: a
-// consistent multi-get, a range query and an atomic conditional commit.
+// Package table is the interface between the store and a storage engine: a consistent multi-get, a
+// range query and an atomic conditional commit.
 //
-// An engine knows items, indexes and conditions, and nothing of rooms. Every
-// engine enforces DynamoDB's limits, so that what passes locally passes on AWS.
-// An engine never retries a write: only the caller can tell a refusal from a
-// lost answer that an earlier try left open.
+// An engine deals in items, indexes and conditions, and knows nothing about rooms. Every engine
+// enforces DynamoDB's limits, so that what works locally works on AWS. An engine never retries a
+// write: if an earlier attempt's response was lost, a retry can fail although the write was applied,
+// and only the caller can resolve that.
 package table
 
 import (
@@ -14,17 +14,16 @@ import (
 
 // Table is an engine, or a wrapper around one.
 type Table interface {
-	// Get reads items consistently, in one round trip for any number of keys,
-	// repeats included. Absent items are left out. It is no snapshot: it can
-	// see half of a commit.
+	// Get is a strongly consistent read of any number of keys in one round trip. Keys may repeat, and
+	// absent items are omitted. It is not a snapshot: it can see part of a commit.
 	Get(ctx context.Context, keys []Key) (map[Key]Item, error)
 
-	// Query reads one page of a range. On the table itself it is consistent,
-	// but no snapshot; an index lags, and yields only Key and its own IndexKey.
+	// Query reads one page of a range. On the table itself it is strongly consistent, but not a snapshot.
+	// An index is eventually consistent, and its items have only Key and that index's IndexKey.
 	Query(ctx context.Context, q Query) (Page, error)
 
-	// Commit applies all writes or none. Token is the same for each resend of
-	// the same writes, and at most 36 characters long.
+	// Commit applies all writes or none. token is an idempotency token of at most 36 characters: use the
+	// same one for each retry of the same writes.
 	Commit(ctx context.Context, token string, writes []Write) error
 }
 
@@ -34,14 +33,13 @@ type Scanner interface {
 	Scan(ctx context.Context, visit func(Item) error) error
 }
 
-// The errors of a Table. Any other error is a refusal that no retry will cure,
-// and of a Commit it means that nothing was written.
+// The errors of a Table. Any other error is not retryable, and from Commit it means that nothing was written.
 var (
 	// ErrCondition means that a write's IfRev did not hold. Nothing was written.
 	ErrCondition = errors.New("table: an item changed since it was read")
 	// ErrContended is a transaction conflict or a throttle. This call wrote nothing.
 	ErrContended = errors.New("table: contended or throttled")
-	// ErrUnknown means that no answer came. A Commit may have been applied, or may yet be.
+	// ErrUnknown means that no response arrived. A Commit may have been applied, or may still be applied later.
 	ErrUnknown = errors.New("table: no answer")
 	// ErrLimit means that the call exceeds one of DynamoDB's limits. Nothing was written.
 	ErrLimit = errors.New("table: over a size limit")
@@ -55,7 +53,7 @@ type Key struct {
 	SK string `json:"sk"`
 }
 
-// IndexKey places an item in an index. The zero value leaves it out.
+// IndexKey is an item's key in an index. An item with the zero value is not in the index.
 type IndexKey struct{ PK, SK string }
 
 // Item is what the table holds.
@@ -84,7 +82,7 @@ const (
 // Indexes lists the secondary indexes.
 var Indexes = []Index{Threads, Due, Listings}
 
-// In returns the item's place in an index.
+// In returns the item's key in an index.
 func (i *Item) In(index Index) IndexKey {
 	switch index {
 	case Threads:
@@ -98,22 +96,22 @@ func (i *Item) In(index Index) IndexKey {
 	}
 }
 
-// Query selects the items of a partition whose sort keys lie from From to To,
-// both included. An empty bound is open, and From > To selects nothing.
+// Query selects the items of a partition whose sort keys are between From and To, inclusive. An empty
+// bound is open, and From > To selects nothing.
 type Query struct {
 	Index      Index
 	PK         string
 	From, To   string
 	Descending bool
-	Limit      int   // 0 leaves only the limit of 1 MB
-	After      *Item // the last item of the page before
+	Limit      int   // with 0, only the 1 MB page size limits a page
+	After      *Item // the cursor: the last item of the previous page
 }
 
-// Page is one answer to a Query.
+// Page is one page of a Query's results.
 type Page struct {
 	Items []Item
-	// More is set when the page was cut by Limit or by size, and so is never
-	// empty. As in DynamoDB, it does not prove that another item follows.
+	// More is set when Limit or the page size ended the page, so Items is then never empty. As in
+	// DynamoDB, the next page may be empty.
 	More bool
 }
 
@@ -123,7 +121,7 @@ type Op int
 // The operations.
 const (
 	Put    Op = iota // replace the item
-	Update           // replace all of it but Count, to which Add is added atomically
+	Update           // replace every field but Count, and atomically add Write.Add to Count
 	Delete           // remove it; only Item.Key is used
 	Check            // only test IfRev; only Item.Key is used
 )
@@ -139,8 +137,8 @@ type Write struct {
 	Add   int64
 }
 
-// Change is what a keys-only stream says of a write.
+// Change is a record of the table's keys-only change stream.
 type Change struct {
 	Key     Key  `json:"key"`
-	Removed bool `json:"removed,omitzero"` // else inserted; modifications are of no interest
+	Removed bool `json:"removed,omitzero"` // false for an insertion; modifications are not reported
 }

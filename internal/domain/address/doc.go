@@ -1,12 +1,12 @@
-// Package address reduces the spellings of a phone number, a WhatsApp id or an
-// e-mail address to one canonical form, which maps to itself.
+// Package address normalises phone numbers, WhatsApp ids and e-mail addresses, so that all spellings
+// of an address have one canonical form. Normalising a canonical form does not change it.
 //
-// What is not recognisably an address is left alone, since merging two strangers
-// is worse than splitting one person.
+// Text that is not clearly an address is left unchanged, because treating two people as one is worse
+// than treating one person as two.
 //
-// Every Lambda function links this package, so patterns are compiled on first
-// use, and libphonenumber, which loads all its metadata at start, is linked only
-// into the tests. They generate trunk_table.go from it and compare the results.
+// Every Lambda function links this package, so it must not slow a cold start. Patterns are compiled on
+// first use. libphonenumber loads all its metadata at start, so only the tests import it: they
+// generate trunk_table.go from it and compare this package's results with its own.
 package address
 
 //go:generate go test -run TestTrunkTableIsCurrent -update

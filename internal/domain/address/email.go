@@ -12,9 +12,9 @@ import (
 
 const mailtoScheme = "mailto:"
 
-// Email returns a bare address in lower case, with its local part in NFC and its
-// domain in ASCII. Text that holds no address, or several, is only tidied and put
-// in lower case. Text in which no @ is found is left alone.
+// Email returns a bare address in lower case, with its local part in NFC and its domain in ASCII. Text
+// with an @ but no single valid address is only cleaned up and lower-cased. Text without an @ is
+// returned unchanged.
 func Email(sender string) string {
 	// Wrappings nest, as in a quoted mailto: link, so repeat until none is left.
 	const maxPasses = 8
@@ -29,7 +29,7 @@ func Email(sender string) string {
 	return sender
 }
 
-// EmailVariants returns a canonical address with its international domain in Unicode, if it has one.
+// EmailVariants returns the Unicode spelling of a canonical address that has a punycode domain, or nil.
 func EmailVariants(address string) []string {
 	at := strings.LastIndexByte(address, '@')
 	if at < 0 || !strings.Contains(address[at:], "xn--") {
@@ -51,7 +51,7 @@ func withoutWrapping(text string) string {
 		text = uriTarget(rest)
 	}
 	for _, sign := range [][2]string{{"＠", "@"}, {"＜", "<"}, {"＞", ">"}} {
-		if !strings.Contains(text, sign[1]) { // else the full-width one belongs to a name
+		if !strings.Contains(text, sign[1]) { // with an ASCII sign present, the full-width one is part of a name
 			text = strings.Replace(text, sign[0], sign[1], 1)
 		}
 	}
@@ -96,8 +96,8 @@ func canonicalMailbox(text string) (mailbox string, ok bool) {
 	return lowerNFC(local) + "@" + domain, true
 }
 
-// asciiDomain returns a domain in punycode. One that could not be registered as
-// it is spelled stays in Unicode: IDNA's wider mappings would merge look-alikes.
+// asciiDomain converts a domain to punycode. A domain that is not valid for registration stays in
+// Unicode, because IDNA's looser mappings would merge look-alike domains.
 func asciiDomain(domain string) (ascii string, ok bool) {
 	domain = lowerNFC(strings.TrimRight(strings.ReplaceAll(width.Fold.String(domain), "。", "."), "."))
 	foreign := func(r rune) bool {
@@ -114,8 +114,8 @@ func asciiDomain(domain string) (ascii string, ok bool) {
 	return domain, true
 }
 
-// lowerNFC joins letters with their accents, and puts them in lower case. It does
-// not normalise text in which NFC would replace a look-alike such as the Kelvin sign.
+// lowerNFC normalises text to NFC and lower-cases it. It skips NFC if that would replace a look-alike,
+// such as the Kelvin sign, with an ordinary letter.
 func lowerNFC(text string) string {
 	lookAlike := func(r rune) bool {
 		normal := norm.NFC.String(string(r))

@@ -10,8 +10,8 @@ import (
 	"unicode/utf8"
 )
 
-// withoutDisplayName returns the address of a From header, or else the whole
-// header. Format1Email depends on it, so new spellings belong in findMailbox.
+// withoutDisplayName returns the address in a From header, or the whole header if it finds none. Its
+// results must not change, because Format1Email uses it: add new spellings to findMailbox instead.
 func withoutDisplayName(header string) string {
 	if parsed, err := mail.ParseAddress(header); err == nil {
 		return strings.Trim((&mail.Address{Address: parsed.Address}).String(), "<>") // with its quotes, if it needs them
@@ -44,8 +44,8 @@ var (
 	anyCharset = mime.WordDecoder{CharsetReader: func(_ string, r io.Reader) (io.Reader, error) { return r, nil }}
 )
 
-// withoutEncodedWords makes an encoded name an empty one. It decodes a header
-// only if all of it is encoded, since a name could hide somebody else's address.
+// withoutEncodedWords replaces an RFC 2047 encoded display name with an empty one. It decodes only a
+// header that is entirely encoded, because an encoded name could hide someone else's address.
 func withoutEncodedWords(header string) string {
 	if !strings.Contains(header, "=?") {
 		return header
@@ -66,8 +66,8 @@ var (
 	headerEnd = lazyRegexp(`^[ >\])]*(?:\([^()]*\))?$`)
 )
 
-// findMailbox returns the one address in text that no RFC allows, such as
-// Outlook's "Ann [mailto:ann@example.com]". Every address in it must be the same.
+// findMailbox extracts the address from a header that is not valid under the RFCs, such as Outlook's
+// "Ann [mailto:ann@example.com]". It fails if the text holds two different addresses.
 func findMailbox(text string) (mailbox string, ok bool) {
 	end := 0
 	for _, span := range wordWithAt().FindAllStringIndex(text, -1) {
@@ -95,8 +95,8 @@ func withoutMailLabel(word string) string {
 	return word
 }
 
-// isName reports whether what stands before an address is a name or a label, and
-// not the start of the address: "ann. lee@example.com" is not lee@example.com.
+// isName reports whether the text before an address is a name or a label, rather than the start of the
+// address. For example, "ann. lee@example.com" must not become lee@example.com.
 func isName(before, address string) bool {
 	name := strings.TrimRight(before, " ")
 	first, _ := utf8.DecodeRuneInString(address)

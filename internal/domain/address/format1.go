@@ -5,7 +5,8 @@ import (
 	"unicode"
 )
 
-// The functions in this file say what storage format 1 holds, so their results must never change.
+// The functions in this file reproduce the addresses stored in storage format 1, so their results must
+// never change.
 
 // Format1Email returns the address that storage format 1 gave a sender of e-mail.
 func Format1Email(sender string) string {

@@ -2,9 +2,8 @@ package address
 
 import "strings"
 
-// A WhatsApp account keeps the number that it was made with, also after its
-// country changes the numbering plan. These are the countries where one phone
-// therefore has two forms.
+// A WhatsApp account keeps the number it was registered with, even after its country changes the
+// numbering plan. In these countries, one phone can therefore have two numbers.
 const (
 	argentina  = "54"
 	benin      = "229"
@@ -31,7 +30,7 @@ func presentNumbering(digits string) string {
 	}
 }
 
-// oldNumbering returns the form that presentNumbering may have started from.
+// oldNumbering is the inverse of presentNumbering: it returns the number's likely form in the old numbering plan.
 func oldNumbering(digits string) (old string, ok bool) {
 	switch code, national := cutRenumberedCountry(digits); {
 	case code == argentina && len(national) == 11:
@@ -56,9 +55,9 @@ func cutRenumberedCountry(digits string) (code, national string) {
 	return "", digits
 }
 
-// argentineMobile returns a number with the 9 that WhatsApp puts before the area
-// code, and without a 0 or a 15 that was typed as well. The 9 only says how to
-// dial: the ten digits after it belong to one line, fixed or mobile.
+// argentineMobile adds the 9 that WhatsApp puts before the area code, and removes a domestic 0 or 15
+// prefix. This cannot merge two lines: the 9 is only a dialling prefix, and the ten digits after it
+// identify one line, fixed or mobile.
 func argentineMobile(national string) string {
 	line := withoutTrunkPrefix(argentina + strings.TrimPrefix(national, "9"))[len(argentina):]
 	line = strings.TrimPrefix(line, "9")
@@ -68,17 +67,17 @@ func argentineMobile(national string) string {
 	return argentina + national
 }
 
-// lacksNinthDigit reports whether a Brazilian number of eight digits is a mobile
-// one. Landlines start with 2 to 5. In the areas below 30, where WhatsApp does use
-// the ninth digit, radio lines start with 70, 77, 78 or 79 and never got one.
+// lacksNinthDigit reports whether an eight-digit Brazilian number is a mobile number, which now has a
+// ninth digit. Landlines start with 2 to 5. In area codes below 30, where WhatsApp does use the ninth
+// digit, numbers that start with 70, 77, 78 or 79 are radio lines, which never got one.
 func lacksNinthDigit(area, local string) bool {
 	radio := area < "30" && local[0] == '7' && startsWithAny(local[1:], "0789")
 	return !strings.Contains(area, "0") && local[0] >= '6' && !radio
 }
 
-// ivorianOperator returns the two digits that were put before a mobile number of
-// eight digits, whose second digit tells its operator. For a landline, or a
-// range that was not carried over, it returns "".
+// ivorianOperator returns the two-digit prefix that the new numbering plan adds to an eight-digit
+// mobile number. The number's second digit identifies the operator. It returns "" for a landline, or
+// for a range that was not migrated.
 func ivorianOperator(national string) string {
 	switch {
 	case startsWithAny(national, "123"), national[1] <= '3' && !startsWithAny(national, "0457"):

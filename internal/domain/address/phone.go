@@ -47,7 +47,8 @@ func parsePhone(sender string) (number phoneNumber, ok bool) {
 	if !strings.ContainsFunc(sender, unicode.IsDigit) {
 		return phoneNumber{}, false
 	}
-	// Most numbers end here, and whatever format 1 took for a number still is one.
+	// This fast path handles most numbers. It also ensures that everything that format 1 treated as a
+	// number still is one.
 	if number, ok = parseDigits(Format1Phone(trimmed(sender))); ok {
 		return number, true
 	}
@@ -62,7 +63,7 @@ func parsePhone(sender string) (number phoneNumber, ok bool) {
 	return number, ok
 }
 
-// phoneWrappers stand around a number that was copied from a list or a sentence.
+// phoneWrappers are the characters that may surround a number copied from a list or a sentence.
 const phoneWrappers = ` "'<>,;“”„‘’«»，；、。`
 
 // parseDigits reads text that holds only digits, punctuation and a leading plus sign.
@@ -122,9 +123,9 @@ func withoutLabel(text string) string {
 	return "+" + rest
 }
 
-// withoutURIParameters applies the phone-context of a tel: URI (RFC 3966), where
-// that is a number's prefix, and drops "user=phone". Other parameters stay,
-// because they may tell two people apart.
+// withoutURIParameters handles the parameters of a tel: URI (RFC 3966). It prepends a numeric
+// phone-context to a local number, and drops "user=phone". It keeps other parameters, because they may
+// distinguish two people.
 func withoutURIParameters(text string) string {
 	number, parameters, _ := strings.Cut(text, ";")
 	for parameter := range strings.SplitSeq(parameters, ";") {
@@ -160,8 +161,8 @@ func cutExtension(text string) (number, extension string) {
 
 var tollFreeWord = lazyRegexp(`^\+1[ (.-]*8(?:00|33|44|55|66|77|88)(?:[ ).-]*[0-9a-z]){7}$`)
 
-// withKeypadDigits spells out a number such as +1 800 FLOWERS. Outside North
-// America's toll-free numbers, letters are more likely a remark or a mask.
+// withKeypadDigits converts the letters of a number such as +1 800 FLOWERS to digits. It does so only
+// for North American toll-free numbers: elsewhere, letters are more likely a remark or masked digits.
 func withKeypadDigits(text string) string {
 	if !strings.HasPrefix(text, "+1") || strings.Contains(text, "xx") || !tollFreeWord().MatchString(text) {
 		return text

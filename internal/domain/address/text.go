@@ -14,7 +14,7 @@ func lazyRegexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-// isBlank reports whether r is a space, or shows nothing at all.
+// isBlank reports whether r is white space or invisible.
 func isBlank(r rune) bool {
 	const brailleBlank, objectReplacement = '\u2800', '\ufffc'
 	if r < utf8.RuneSelf {
@@ -54,8 +54,8 @@ func takesJoiner(r rune) bool {
 		!unicode.In(r, unicode.Latin, unicode.Greek, unicode.Cyrillic, unicode.Han)
 }
 
-// lowerLetter leaves look-alikes such as the Kelvin sign, which would otherwise
-// turn into the letters of somebody else's address.
+// lowerLetter lower-cases r, except for look-alikes such as the Kelvin sign. Those would become
+// ordinary letters, and so could match someone else's address.
 func lowerLetter(r rune) rune {
 	if lower := unicode.ToLower(r); unicode.ToUpper(lower) == r {
 		return lower

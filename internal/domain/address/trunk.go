@@ -39,5 +39,5 @@ func (r trunkRule) apply(number string) string {
 	if stripped == number || !r.national().MatchString(stripped) {
 		return number
 	}
-	return r.apply(stripped) // so that the result maps to itself
+	return r.apply(stripped) // repeat, so that normalising the result again changes nothing
 }

@@ -31,9 +31,9 @@ func WhatsApp(sender string) string {
 	return number.String()
 }
 
-// WhatsAppVariants returns the other forms in which WhatsApp or a provider
-// commonly gives a canonical address. Some may be another person's, so the
-// caller must keep only those that WhatsApp maps back to the address.
+// WhatsAppVariants returns other spellings of a canonical address that WhatsApp or a provider commonly
+// sends. A variant may belong to another person, so the caller must keep only those for which
+// [WhatsApp] returns address.
 func WhatsAppVariants(address string) []string {
 	if isBusinessScopedID(address) {
 		return []string{whatsAppScheme + address}

@@ -131,7 +131,7 @@ func parameters(route httpapi.Route) []*huma.Param {
 	for segment := range strings.SplitSeq(route.Path, "/") {
 		if name := strings.Trim(segment, "{}"); name != segment {
 			schema := &huma.Schema{Type: huma.TypeString}
-			if name != "event_id" { // which is opaque
+			if name != "event_id" { // event ids are opaque
 				schema.Pattern = idPattern
 			}
 			params = append(params, &huma.Param{Name: name, In: "path", Required: true, Schema: schema})

@@ -14,9 +14,9 @@ import (
 
 const schemaPrefix = "#/components/schemas/"
 
-// schemas describes the api types in one direction. The two differ: a request
-// may leave out or null most fields and may add none, while a response has
-// every field, and may gain more in a later release.
+// schemas describes the api types either as requests or as responses. In a request, most fields are
+// optional or nullable, and unknown fields are rejected. A response has every field, and may gain more
+// in a later release.
 type schemas struct {
 	huma.Registry
 	input bool
@@ -43,7 +43,7 @@ func aliasPatch[T any](registry huma.Registry) {
 
 func (s schemas) of(t reflect.Type) *huma.Schema { return s.Schema(t, true, "") }
 
-// required lists what a request must give, by type.
+// required lists the required fields of each request type.
 var required = map[string][]string{
 	"ChannelSpec":   {"type"},
 	"Agent":         {"provider"},
@@ -73,7 +73,7 @@ var (
 		"Content.code":         enum(api.CodePausedByTimer, api.CodeClosedByTimer, api.CodeClosingSoon, api.CodeClosed, api.CodeResumed, api.CodeArchived),
 	}
 
-	// rawTypes narrows the fields that hold a caller's own JSON. The others take any value.
+	// rawTypes gives the JSON type of some json.RawMessage fields. The other such fields accept any value.
 	rawTypes = map[string]string{"metadata": huma.TypeObject, "buttons": huma.TypeArray, "cards": huma.TypeArray, "quick_replies": huma.TypeArray}
 )
 
@@ -85,7 +85,7 @@ func enum[T ~string](values ...T) []any {
 	return list
 }
 
-// refine adds what the Go types do not say.
+// refine adds what the Go types cannot express: required fields, enums and nullability.
 func (s schemas) refine() {
 	for name, schema := range s.Map() {
 		t := s.TypeFromRef(schemaPrefix + name)

@@ -1,8 +1,8 @@
-// Package request is the one strict decoder for HTTP bodies and socket frames.
+// Package request is the strict JSON decoder for HTTP bodies and socket frames.
 //
-// Strictness protects the caller: a mistyped parent_id that was ignored would
-// lose a thread without a word. Every refusal is an [api.Error] that names the
-// place and the fix in JSON's terms, and repeats little of the input.
+// Strictness protects the caller: if a mistyped parent_id were ignored, the reply would silently land
+// outside its thread. Every rejection is an [api.Error] that names the field and the fix in JSON
+// terms, and quotes little of the input.
 package request
 
 import (
@@ -19,11 +19,11 @@ import (
 
 var (
 	strict = json.RejectUnknownMembers(true)
-	// scanned leaves out the check for repeated names, which scan makes in less memory.
+	// scanned skips the check for duplicate names, which scan has already made with less memory.
 	scanned = json.JoinOptions(strict, jsontext.AllowDuplicateNames(true))
 )
 
-// Body reads a request's body. One that announces itself as too large is not read at all.
+// Body reads a request's body. If Content-Length is over the limit, it fails without reading.
 func Body(r *http.Request) ([]byte, error) {
 	if r.ContentLength > api.MaxBodyBytes {
 		return nil, tooLarge()
@@ -41,8 +41,7 @@ func Body(r *http.Request) ([]byte, error) {
 	return body.Bytes(), nil
 }
 
-// Decode reads a JSON object into the struct that into points to. No input at
-// all is the empty object.
+// Decode decodes a JSON object into the struct that into points to. Empty input counts as the empty object.
 func Decode(data []byte, into any) error {
 	if len(data) > api.MaxBodyBytes {
 		return tooLarge()
@@ -63,7 +62,7 @@ func Decode(data []byte, into any) error {
 	if err == nil && start[0] == '{' {
 		return nil
 	}
-	// Unmarshal stops at the first fault, and broken syntax further on is the graver one.
+	// Unmarshal stops at the first error. Check the rest too, because a syntax error takes precedence.
 	if err := json.Unmarshal(data, new(jsontext.Value), options); err != nil {
 		return syntaxError(data, err)
 	}

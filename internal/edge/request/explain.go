@@ -23,7 +23,7 @@ func malformed(detail string) error {
 	return &api.Error{Title: http.StatusText(http.StatusBadRequest), Status: http.StatusBadRequest, Code: api.InvalidRequest, Detail: detail}
 }
 
-// syntaxError says where the syntax breaks, and how.
+// syntaxError reports the position and the cause of invalid JSON.
 func syntaxError(data []byte, err error) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	if !ok {
@@ -61,7 +61,7 @@ func schemaError(err error) error {
 		return api.Errorf(api.InvalidRequest, "%s must be %s, or null", at, expected(patched.Type))
 	}
 	if reflect.PointerTo(fault.GoType).Implements(reflect.TypeFor[json.Unmarshaler]()) {
-		return api.Errorf(api.InvalidRequest, "%s %v", at, fault.Err) // api's scalars word their own refusals
+		return api.Errorf(api.InvalidRequest, "%s %v", at, fault.Err) // the api types' errors are written for callers
 	}
 	if errors.Is(err, strconv.ErrRange) {
 		return api.Errorf(api.InvalidRequest, "%s is too large a number", at)
@@ -103,7 +103,8 @@ func kindName(kind jsontext.Kind) string {
 	}
 }
 
-// ServerContent names the fields of api.Content that only the server writes, and so are offered to no caller.
+// ServerContent lists the fields of api.Content that only the server writes. Suggestions and request
+// schemas omit them.
 var ServerContent = []string{"code", "data", "target_event_id", "root_event_id"}
 
 func fieldNames(t reflect.Type) []string {
@@ -117,7 +118,7 @@ func fieldNames(t reflect.Type) []string {
 	return names
 }
 
-// path spells a place the way a programmer would: content.parts[1].body.
+// path formats a JSON pointer as a field path, such as content.parts[1].body.
 func path(pointer jsontext.Pointer) string {
 	var b strings.Builder
 	for token := range pointer.Tokens() {
@@ -144,7 +145,7 @@ func madeOf(token, letters string) bool {
 	return token != "" && len(token) <= maxEcho && strings.Trim(token, letters) == ""
 }
 
-// Quote makes a caller's text short and printable enough for an error's detail.
+// Quote truncates and quotes a caller's text for use in an error message.
 func Quote(text string) string { return strconv.Quote(clip(text, maxEcho)) }
 
 func clip(text string, size int) string {

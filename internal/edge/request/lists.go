@@ -9,7 +9,7 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// listField identifies a list of the API, in whichever request it appears.
+// listField identifies a list field by JSON name and Go type, in any request.
 type listField struct {
 	name string
 	typ  reflect.Type
@@ -30,8 +30,8 @@ func TooManyEntries(field string, limit int) error {
 	return api.Errorf(api.InvalidRequest, "%s has too many entries: give at most %d", field, limit)
 }
 
-// shape says where the API's lists are in a JSON value. Callers' own JSON, which
-// is kept as text and so needs no limit, has the zero shape, as scalars do.
+// shape describes where a request type has lists, and their limits. Scalars have the zero shape. So
+// does free-form JSON such as metadata, which is not decoded and therefore needs no limit.
 type shape struct {
 	fields map[string]*shape // of a struct
 	entry  *shape            // of a list
@@ -51,7 +51,7 @@ func shapeOf(t reflect.Type) *shape {
 	return cached.(*shape)
 }
 
-// newShape notes each struct in seen, since content contains content.
+// newShape builds the shape of t. seen ends the recursion for a type that contains itself, such as api.Content.
 func newShape(name string, t reflect.Type, seen map[reflect.Type]*shape) *shape {
 	switch {
 	case seen[t] != nil:

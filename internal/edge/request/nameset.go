@@ -2,11 +2,11 @@ package request
 
 import "hash/maphash"
 
-// nameSet finds a name that an object has twice, in 10 bytes a name. The JSON
-// library's own check takes over 100, and a body can hold 35,000 names.
+// nameSet detects duplicate names in JSON objects, using 10 bytes per name. The JSON library's own
+// check uses over 100, and a body can hold 35,000 names.
 //
-// It is a hash table of a fixed size that keeps only 64-bit hashes. The seed is
-// random, so two names of the fullest body collide once in 10^10 such bodies.
+// It is a fixed-size hash table that stores only 64-bit hashes. The seed is random, so even for the
+// largest body, the chance of a false duplicate is about 1 in 10^10.
 type nameSet struct {
 	slots []uint64 // 0 is free
 	len   int

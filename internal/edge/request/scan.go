@@ -11,8 +11,8 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// maxUnscannedCommas is so few entries and keys that decoding them costs little.
-// The operations refuse a list that is this short and still over its limit.
+// maxUnscannedCommas bounds the list entries and keys of a body that is cheap enough to decode without
+// a scan. If such a body has a list over its limit, the operation rejects it after decoding.
 const maxUnscannedCommas = 128
 
 // needsScan is false for an ordinary message, which is therefore read only once.
@@ -22,9 +22,9 @@ func needsScan(data []byte) bool {
 
 func count(data []byte, c byte) int { return bytes.Count(data, []byte{c}) }
 
-// scan reads JSON without building its values. It refuses broken syntax, repeated
-// names, deep nesting and long lists. Decoding first would cost far more than
-// the input's size: the three bytes of "{}," become an api.Content of over 200.
+// scan validates JSON without decoding it. It rejects invalid syntax, duplicate names, deep nesting
+// and long lists. Decoding first could allocate far more than the input's size: the three bytes of
+// "{}," become an api.Content of over 200 bytes.
 func scan(data []byte, into reflect.Type) error {
 	s := scanner{
 		decoder: jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true)),
@@ -41,8 +41,8 @@ type scanner struct {
 	decoder *jsontext.Decoder
 	names   nameSet
 	name    []byte // the latest name, unquoted
-	// emptyEntry refuses the first {} or null in a list of objects. A batch can hold
-	// 25,000 of them within its limits. It is reported last, as the lesser fault.
+	// emptyEntry is the error for the first {} or null in a list of objects. Without this check, a batch
+	// could hold 25,000 of them and stay within its limits. Any other error takes precedence.
 	emptyEntry error
 }
 

@@ -2,8 +2,7 @@ package request
 
 import "strings"
 
-// Suggest tells someone who gave an unknown name what to give instead: the
-// nearest accepted names or, if none is near, all of them.
+// Suggest returns a hint for an unknown name: the closest accepted names or, if none is close, all of them.
 func Suggest(name string, accepted []string) string {
 	if len(accepted) == 0 {
 		return "none is accepted here"
@@ -29,8 +28,8 @@ func fold(name string) string { return separators.Replace(strings.ToLower(name))
 
 func same(given, known string) bool { return given == known }
 
-// oneTypoApart reports whether one slip of the hand separates two names: a letter
-// added, left out, replaced or swapped with the next.
+// oneTypoApart reports whether two names differ by one letter that was added, omitted, replaced or
+// swapped with the next.
 func oneTypoApart(given, known string) bool {
 	for given != "" && known != "" && given[0] == known[0] {
 		given, known = given[1:], known[1:]
@@ -42,8 +41,7 @@ func oneTypoApart(given, known string) bool {
 	return swapped || max(len(given), len(known)) == 1
 }
 
-// shortened reports whether given is known with one stretch left out, as
-// parent_id is parent_event_id.
+// shortened reports whether given is known with one substring removed, such as parent_id for parent_event_id.
 func shortened(given, known string) bool {
 	if len(given) < 3 || len(given) >= len(known) {
 		return false

@@ -8,10 +8,9 @@ import (
 	"unicode/utf16"
 )
 
-// Normalize mends two harmless faults that the JSON library would refuse. It
-// drops the byte order mark that some Windows tools put before UTF-8. And it
-// turns each lone surrogate escape into \ufffd: JavaScript, Java and C# write one
-// when they cut a string in the middle of an emoji. It never writes to data.
+// Normalize fixes two harmless faults that the JSON library would reject. It drops the byte order mark
+// that some Windows tools write. It also replaces each lone surrogate escape with \ufffd: JavaScript,
+// Java and C# write one when they cut a string in the middle of an emoji. It never modifies data.
 func Normalize(data []byte) []byte { return replaceLoneSurrogates(trimBOM(data)) }
 
 // Blank reports whether there is no input at all.
@@ -21,9 +20,9 @@ func trimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\xef\xb
 
 const replacementEscape = `\ufffd`
 
-// replaceLoneSurrogates keeps the input's length, and so the positions in errors.
-// The library's AllowInvalidUTF8 is no use here: it also accepts other encodings'
-// bytes, and leaves the escapes in callers' own JSON.
+// replaceLoneSurrogates preserves the input's length, so that error positions stay correct. The
+// library's AllowInvalidUTF8 option is not an alternative: it also accepts text in other encodings,
+// and leaves the escapes in free-form JSON such as metadata.
 func replaceLoneSurrogates(data []byte) []byte {
 	const size = len(replacementEscape)
 	copied := false
@@ -48,7 +47,7 @@ func replaceLoneSurrogates(data []byte) []byte {
 	return data
 }
 
-// surrogateEscape returns the surrogate whose escape data starts with, or 0.
+// surrogateEscape returns the surrogate if data starts with a \uXXXX escape of one, and otherwise 0.
 func surrogateEscape(data []byte) rune {
 	var unit [2]byte
 	if len(data) < len(replacementEscape) || data[0] != '\\' || data[1] != 'u' {

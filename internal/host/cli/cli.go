@@ -1,5 +1,6 @@
-// Package cli is the threadroom command. A command is a struct of flags with a
-// method Run(context.Context, *app) error, and one line in [commands].
+// Package cli implements the threadroom command. Each subcommand is a field of [commands]: a struct of
+// flags with a method Run(context.Context, *app) error. One that calls the API implements [apiCommand]
+// instead.
 package cli
 
 import (
@@ -43,7 +44,7 @@ Examples:
 Exit codes: 0 done, 1 failed, 2 bad input, 3 not found, 4 conflict, 5 access denied, ` +
 	`6 unreachable or busy (nothing was written), 7 outcome unknown, 130 interrupted.`
 
-// app is what every command is given.
+// app holds the global flags and the standard input and output.
 type app struct {
 	JSON       bool `help:"Print JSON, one object a line."`
 	connection `group:"Connection:"`
@@ -86,7 +87,7 @@ func (a *app) run(ctx context.Context, args []string) error {
 	case helped:
 		return nil
 	case err != nil:
-		a.JSON = slices.Contains(args, "--json") // parsing may have stopped before it
+		a.JSON = slices.Contains(args, "--json") // the parser may have failed before it reached --json
 		return withHint(invalid("%v", err), "Add --help for the usage and examples.")
 	case slices.ContainsFunc(args, func(arg string) bool { return !utf8.ValidString(arg) }):
 		return invalid("an argument is not UTF-8: check the terminal's encoding")
@@ -109,8 +110,8 @@ func (a *app) run(ctx context.Context, args []string) error {
 
 var serverless = []string{"serve", "verify", "replay"}
 
-// checkFlags refuses what would be ignored: the value of a script's unset
-// variable, and a server's address for a command that calls no server.
+// checkFlags rejects flags that would be silently ignored: an empty value, usually from a script's
+// unset variable, and --url on a command that calls no server.
 func checkFlags(parsed *kong.Context) error {
 	for _, step := range parsed.Path {
 		switch flag := step.Flag; {
@@ -124,7 +125,7 @@ func checkFlags(parsed *kong.Context) error {
 	return nil
 }
 
-// parser calls exit once it has printed help.
+// parser builds the command-line parser, which calls exit after it prints help.
 func (a *app) parser(ctx context.Context, exit func(int)) (*kong.Kong, error) {
 	return kong.New(&commands{},
 		kong.Name("threadroom"),

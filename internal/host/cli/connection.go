@@ -27,12 +27,12 @@ func (c connection) client(ctx context.Context) (*client.Client, error) {
 	base := withScheme(c.URL)
 	options := []client.Option{client.WithToken(c.token())}
 	if c.SigV4 || client.GatewayRegion(base) != "" {
-		// The URL's region also serves to assume a profile's role, where none is configured.
+		// If no region is configured, use the URL's: assuming a profile's role needs one.
 		cfg, err := loadAWS(ctx, config.WithDefaultRegion(client.GatewayRegion(base)))
 		if err != nil {
 			return nil, err
 		}
-		options = []client.Option{client.WithSigV4(cfg)} // a token left in the environment is for another server
+		options = []client.Option{client.WithSigV4(cfg)} // drop the token, which can only be meant for a local server
 	}
 	if c.Org != nil {
 		options = append(options, client.WithOrganization(*c.Org))
@@ -46,7 +46,7 @@ func (c connection) client(ctx context.Context) (*client.Client, error) {
 
 func (c connection) token() string { return strings.TrimSpace(c.Token) }
 
-// withScheme completes an address typed without one. Only loopback goes in the clear.
+// withScheme adds a missing scheme: http for a loopback address, and https for any other.
 func withScheme(address string) string {
 	address = strings.TrimSpace(address)
 	parsed, err := url.Parse("//" + address)
@@ -71,7 +71,7 @@ func loadAWS(ctx context.Context, region config.LoadOptionsFunc) (aws.Config, er
 	return cfg, nil
 }
 
-// regionalAWS is for the commands with a --region flag, which may be empty.
+// regionalAWS loads the AWS configuration for a command with an optional --region flag, and requires a region.
 func regionalAWS(ctx context.Context, region string) (aws.Config, error) {
 	cfg, err := loadAWS(ctx, config.WithRegion(regionName(region)))
 	if err == nil && cfg.Region == "" {

@@ -13,7 +13,7 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// duration is read as people type one: 300, 5m, 1h30m, 1.5 hours, 7d.
+// duration is a flag that accepts forms such as 300, 5m, 1h30m, 1.5 hours and 7d.
 type duration time.Duration
 
 const day = 24 * time.Hour
@@ -34,7 +34,7 @@ var (
 func (d *duration) UnmarshalText(text []byte) error {
 	rest := strings.ToLower(strings.TrimSpace(string(text)))
 	if strings.Trim(rest, "0123456789.") == "" {
-		rest += "s" // only a number that stands alone: 1h30 could mean minutes
+		rest += "s" // a bare number is seconds; 1h30 stays an error, because the 30 could mean minutes
 	}
 	var total float64
 	for rest != "" {

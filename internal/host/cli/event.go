@@ -7,8 +7,9 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// describeEvent returns a heading, and under it the event's text. Each line of
-// that is quoted, so that no message can pass for the heading of another.
+// describeEvent formats an event as a heading followed by its text. Each line of the text is quoted,
+// so that a message cannot imitate another event's heading. branch and indent draw the tree around a
+// reply.
 func describeEvent(e api.Event, branch, indent string) string {
 	heading := []string{fmt.Sprintf("#%d %s", e.Index, member(e.Source.ChannelID, e.Source.ParticipantID)), timestamp(e.CreatedAt), e.ID}
 	if e.ParentEventID != nil && branch == "" {

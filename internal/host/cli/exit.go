@@ -26,11 +26,11 @@ func invalid(format string, args ...any) error {
 	return api.Errorf(api.InvalidRequest, format, args...)
 }
 
-// opaque keeps only the text of an error from a table or a bus, whose failure
-// to connect would otherwise read as our API being down.
+// opaque reduces an error from a table or a bus to its text. Otherwise classify would mistake their
+// connection errors for the API being down.
 func opaque(err error) error { return errors.New(err.Error()) }
 
-// hinted is an error that knows what to type next.
+// hinted is an error with advice on what to run next.
 type hinted struct {
 	error
 	hint string

@@ -62,7 +62,7 @@ func writeLog(ctx context.Context, a *app, c *client.Client, room api.Room, w io
 	return buffered.Flush()
 }
 
-// writeViaTempFile gives w all that write writes, or nothing.
+// writeViaTempFile buffers write's output in a temporary file, and copies it to w only if write succeeds.
 func writeViaTempFile(w io.Writer, write func(io.Writer) error) error {
 	file, err := os.CreateTemp("", "threadroom-*.partial")
 	if err != nil {
@@ -70,7 +70,8 @@ func writeViaTempFile(w io.Writer, write func(io.Writer) error) error {
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
-	// Unlinked while open, it cannot outlive a process that a closed pipe kills. Windows refuses this.
+	// Unlink the file now, so that it is not left behind if SIGPIPE kills the process. On Windows this
+	// fails, and the deferred Remove cleans up.
 	_ = os.Remove(file.Name())
 	if err := write(file); err != nil {
 		return err
@@ -82,7 +83,7 @@ func writeViaTempFile(w io.Writer, write func(io.Writer) error) error {
 	return err
 }
 
-// replaceFile gives path all that write writes, or leaves it as it was.
+// replaceFile atomically replaces path with write's output. If write fails, the file is unchanged.
 func replaceFile(path string, write func(io.Writer) error) error {
 	if info, err := os.Stat(path); path == "" || err == nil && !info.Mode().IsRegular() {
 		return invalid("--output %q is not a file: name one, or leave it out for standard output", path)

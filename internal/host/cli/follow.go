@@ -74,7 +74,7 @@ type follower struct {
 	next   int64
 }
 
-// catchUp prints what is new. A quiet room costs one read of the room, and none of its log.
+// catchUp prints the events since its last call. If there are none, it reads only the room and not its log.
 func (f *follower) catchUp(ctx context.Context) (closed bool, err error) {
 	room, err := f.client.Room(ctx, f.first.ID)
 	if err != nil {

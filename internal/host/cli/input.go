@@ -13,9 +13,8 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// trimFileMarks drops what a value keeps when a shell reads it from a Windows
-// file: the byte order mark of the first line, and the CR that ends each line.
-// Left on, they would make "ann\r" another sender than "ann".
+// trimFileMarks removes the byte order mark and the trailing CR that a value keeps when a shell reads
+// it from a Windows file. Otherwise "ann\r" and "ann" would be different senders.
 func trimFileMarks(value string) string {
 	return strings.TrimRight(strings.TrimPrefix(value, "\ufeff"), "\r")
 }

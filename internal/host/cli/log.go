@@ -11,7 +11,7 @@ import (
 
 func fullPage() *api.Whole { return new(api.Whole(api.MaxPageLimit)) }
 
-// logFrom yields a room's log from an index up to the last event that room counts, or else an error.
+// logFrom yields a room's events from index start up to room.EventCount. It yields an error if one is missing.
 func logFrom(ctx context.Context, c *client.Client, room api.Room, start int64) iter.Seq2[api.Event, error] {
 	return func(yield func(api.Event, error) bool) {
 		if start >= room.EventCount {

@@ -14,10 +14,9 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// terminal spells out the characters that could drive a terminal or reorder what
-// it shows. All output goes through one, so no command can forget to. The spelling
-// is JSON's, which leaves the values in JSON output as they are. Each write must
-// hold whole characters.
+// terminal is a writer that escapes control and bidirectional characters, which could manipulate a
+// terminal. All output goes through one, so no command can forget to escape. It uses JSON's \uXXXX
+// form, so JSON output still decodes to the same values. A write must not split a UTF-8 character.
 type terminal struct{ raw io.Writer }
 
 func (t terminal) Write(p []byte) (int, error) {
@@ -35,7 +34,7 @@ func (t terminal) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// oneLine keeps other people's text from passing for a line or a column of ours.
+// oneLine escapes newlines and tabs, so that untrusted text cannot forge a line or a column of the output.
 var oneLine = strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace
 
 func writeJSON[T any](w io.Writer, value T) error {
@@ -87,7 +86,7 @@ func columns(rows [][]string) string {
 	return strings.TrimSuffix(text.String(), "\n")
 }
 
-// note tells the user something on stderr, out of the way of the results.
+// note prints a status message on stderr, to keep stdout for results.
 func (a *app) note(format string, args ...any) {
 	text := oneLine(fmt.Sprintf(format, args...))
 	if a.JSON {

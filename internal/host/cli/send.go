@@ -55,7 +55,7 @@ func (*replyCmd) Help() string {
 
 func (cmd *replyCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	parent := strings.TrimSpace(cmd.Event)
-	if parent == "" { // the API would take that as no parent, without a warning
+	if parent == "" { // the API would silently treat this as a top-level message
 		return invalid("the id of the message to reply to is empty")
 	}
 	return cmd.send(ctx, a, c, &cmd.Room, api.Message{ParentEventID: parent, AlsoSendToRoom: cmd.AlsoSendToRoom})
@@ -71,13 +71,13 @@ func (f *messageFlags) send(ctx context.Context, a *app, c *client.Client, room 
 			return err
 		}
 	}
-	if message.ParentEventID != "" { // the API would put a reply to nothing at top level, with only a warning
+	if message.ParentEventID != "" { // check the parent: for a missing one, the API only warns and posts at top level
 		if _, err := c.Event(ctx, *room, message.ParentEventID); err != nil {
 			return err
 		}
 	}
 	message.ChannelID, message.SenderID, message.Content = f.Channel, f.From, api.Text(text)
-	// The client would make a key too, but this one can be handed to the user for another try.
+	// Generate the key here instead of in the client, so that an error can show it to the user for a retry.
 	message.IdempotencyKey = cmp.Or(f.Key, rand.Text())
 
 	var sent api.Sent
@@ -92,7 +92,7 @@ func (f *messageFlags) send(ctx context.Context, a *app, c *client.Client, room 
 	if err != nil {
 		return a.hintChannel(err, f.Channel)
 	}
-	if f.Key == "" { // only this run knows the key, so any duplicate is its own retry
+	if f.Key == "" { // the key is new, so a duplicate can only be this run's own retry
 		sent.Duplicate = false
 	}
 	for _, warning := range sent.Warnings {

@@ -75,7 +75,7 @@ func (cmd *serveCmd) Run(ctx context.Context, a *app) error {
 
 func (cmd *serveCmd) announce(a *app, url string) error {
 	curl, try := "curl -sS", "Send a message"
-	if a.token() != "" { // by name, since a server's output tends to be kept
+	if a.token() != "" { // print the variable's name and not the token, because server output is often logged
 		curl += ` -H "Authorization: Bearer $THREADROOM_TOKEN"`
 		try += ", with your token in THREADROOM_TOKEN"
 	}

@@ -15,8 +15,8 @@ import (
 //go:embed static
 var files embed.FS
 
-// policy is the second line of defence, after setting all text as text. With no
-// Trusted Types policy allowed, no string can become markup or script at all.
+// policy is the Content Security Policy, a second defence against XSS: the views already insert text
+// only as text nodes. It allows no Trusted Types policy, so no string can become markup or script.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
 	"require-trusted-types-for 'script'; trusted-types 'none'"
@@ -43,8 +43,8 @@ func serve(w http.ResponseWriter, r *http.Request, name string) {
 	header := w.Header()
 	header.Set("Content-Security-Policy", policy)
 	header.Set("X-Content-Type-Options", "nosniff")
-	header.Set("X-DNS-Prefetch-Control", "off") // or a link in a message would be looked up
+	header.Set("X-DNS-Prefetch-Control", "off") // otherwise the browser would resolve the hosts of links in messages
 	header.Set("Referrer-Policy", "same-origin")
-	header.Set("Cache-Control", "no-cache") // a new binary must not meet an old module
+	header.Set("Cache-Control", "no-cache") // after an upgrade, the browser must not use cached modules
 	http.ServeFileFS(w, r, files, name)
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// Commit implements table.Table. A lone Put, Update or Delete is sent outside a
-// transaction, at half the price. Such a call has no token, so a resend of one
-// that was applied meets its own write, and fails its condition.
+// Commit implements table.Table. A single Put, Update or Delete is sent without a transaction, at half
+// the price. Such a request has no idempotency token, so a retry of a write that was already applied
+// fails its condition.
 func (t *Table) Commit(ctx context.Context, token string, writes []table.Write) error {
 	if err := table.CheckCommit(token, writes); err != nil || len(writes) == 0 {
 		return err
@@ -77,7 +77,7 @@ func (t *Table) action(w *table.Write) types.TransactWriteItem {
 			TableName: &t.name, Key: encodeKey(w.Item.Key), ConditionExpression: cond, ExpressionAttributeValues: values,
 		}}
 	default:
-		if cond == nil { // a check must have a condition
+		if cond == nil { // DynamoDB requires a condition here, so use one that always holds
 			cond = new("attribute_exists(pk) OR attribute_not_exists(pk)")
 		}
 		return types.TransactWriteItem{ConditionCheck: &types.ConditionCheck{
@@ -97,8 +97,8 @@ func condition(ifRev string) (*string, attributes) {
 	}
 }
 
-// aliases stand for the attribute names that are reserved words in expressions.
-// DynamoDB refuses an unused alias, and every update sets or removes both.
+// aliases replace the attribute names that are reserved words in expressions. DynamoDB rejects an
+// unused alias, but every update uses both: it either sets or removes each attribute.
 var aliases = map[string]string{"#" + table.AttrData: table.AttrData, "#" + table.AttrFormat: table.AttrFormat}
 
 // update returns the write's update expression, and adds its operands to values.

@@ -19,8 +19,7 @@ const (
 	createPoll    = 250 * time.Millisecond
 )
 
-// Definition describes the table: its keys, indexes and stream. TTL, on
-// table.AttrExpires, takes a call of its own.
+// Definition describes the table's keys, indexes and stream. TTL, on table.AttrExpires, needs a separate API call.
 func Definition(name string) *dynamodb.CreateTableInput {
 	in := &dynamodb.CreateTableInput{
 		TableName:           &name,
@@ -45,8 +44,7 @@ func Definition(name string) *dynamodb.CreateTableInput {
 	return in
 }
 
-// Create makes the table, unless it exists, and waits until it can be used. It
-// changes nothing about a table that was there already.
+// Create creates the table if it is missing, and waits until it is usable. It does not modify an existing table.
 func (t *Table) Create(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, createTimeout)
 	defer cancel()
@@ -67,8 +65,8 @@ func (t *Table) Create(ctx context.Context) error {
 	return nil
 }
 
-// awaitActive polls by itself, because the SDK's waiter hides errors such as a
-// missing permission until its time is up.
+// awaitActive polls until the table is usable. It avoids the SDK's waiter, which hides errors such as
+// a missing permission until it times out.
 func (t *Table) awaitActive(ctx context.Context) error {
 	_, err := backoff.Retry(ctx, func() (any, error) {
 		out, err := call(ctx, t.client.DescribeTable, &dynamodb.DescribeTableInput{TableName: &t.name})
@@ -91,7 +89,7 @@ func (t *Table) enableTTL(ctx context.Context) error {
 		TimeToLiveSpecification: &types.TimeToLiveSpecification{AttributeName: new(table.AttrExpires), Enabled: new(true)},
 	})
 	if apiErr, ok := errors.AsType[smithy.APIError](err); ok && apiErr.ErrorCode() == "UnknownOperationException" {
-		return nil // an endpoint without TTL; expired items are then only kept longer
+		return nil // the endpoint has no TTL support, which only means that expired items are kept
 	}
 	return err
 }

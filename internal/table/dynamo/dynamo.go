@@ -1,7 +1,7 @@
 // Package dynamo is the table engine on Amazon DynamoDB.
 //
-// The SDK's retries are off. They would hide a lost answer behind the refusal of
-// a later try, and the store must know of every write that may yet be applied.
+// The SDK's retries are turned off. If a response were lost and the SDK's retry rejected, the store
+// would see only the rejection, and wrongly conclude that nothing was written.
 package dynamo
 
 import (
@@ -17,8 +17,7 @@ import (
 )
 
 const (
-	// callTimeout turns a hung connection into table.ErrUnknown, early enough
-	// for the caller to try again several times.
+	// callTimeout turns a hung connection into table.ErrUnknown, early enough for the caller to retry several times.
 	callTimeout = 4 * time.Second
 	// idleConnections lets each of the sweep's workers keep its connection.
 	idleConnections = 128
@@ -30,8 +29,7 @@ type Table struct {
 	name   string
 }
 
-// New returns the table of that name. It makes no call. cfg.BaseEndpoint picks
-// an endpoint other than AWS's.
+// New returns the named table, without making a request. Set cfg.BaseEndpoint to use an endpoint other than AWS.
 func New(cfg aws.Config, name string) *Table {
 	client := dynamodb.NewFromConfig(cfg, func(o *dynamodb.Options) {
 		o.Retryer = aws.NopRetryer{}
@@ -49,7 +47,7 @@ func New(cfg aws.Config, name string) *Table {
 // call makes one request, and translates its error.
 func call[In, Out any](ctx context.Context, operation func(context.Context, In, ...func(*dynamodb.Options)) (*Out, error), in In, options ...func(*dynamodb.Options)) (*Out, error) {
 	if err := ctx.Err(); err != nil {
-		return nil, err // nothing was sent, so nothing is in doubt
+		return nil, err // nothing was sent, so this is not ErrUnknown
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()

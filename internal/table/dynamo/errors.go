@@ -15,7 +15,7 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// translate adds to an SDK error the table's error that it stands for, if any.
+// translate wraps an SDK error with the matching table.Err sentinel, if there is one.
 func translate(err error) error {
 	if kind := classify(err); kind != nil {
 		return fmt.Errorf("%w: %w", kind, err)
@@ -32,11 +32,11 @@ func classify(err error) error {
 		if sent || interrupted || cancelled {
 			return table.ErrUnknown
 		}
-		return nil // it never left: no credentials, no region, a malformed endpoint
+		return nil // the request was never sent: no credentials, no region, or a malformed endpoint
 	}
 
-	// Only a 4xx that can be read says that nothing was done. A broken connection
-	// has status 0, and a success whose body was cancelled has 200.
+	// Only a 4xx response with a readable error proves that nothing was written. A broken connection has
+	// status 0, and a success with a truncated body has status 200.
 	status := response.HTTPStatusCode()
 	apiErr, readable := errors.AsType[smithy.APIError](err)
 	switch {
@@ -53,8 +53,8 @@ func classify(err error) error {
 	return classifyCode(apiErr.ErrorCode(), apiErr.ErrorMessage())
 }
 
-// classifyReasons picks the reason that matters most: one that no retry will
-// cure, then a failed condition, which makes a resend pointless, then contention.
+// classifyReasons reduces a cancelled transaction's reasons to one error. A non-retryable reason comes
+// first; then a failed condition, which makes resending the same writes pointless; then contention.
 func classifyReasons(reasons []types.CancellationReason) error {
 	result := table.ErrContended
 	for _, reason := range reasons {
@@ -93,8 +93,7 @@ func classifyCode(code, message string) error {
 	return nil
 }
 
-// DynamoDB has one code for all invalid requests, so only the words tell a size
-// from a mistake.
+// DynamoDB uses one error code for all invalid requests, so only the message identifies an exceeded size limit.
 var sizeLimitMessage = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)size.*exceed|exceed.*size|size limit|(larger|greater) than \d+ ?[KM]B`)
 })

@@ -36,7 +36,7 @@ func (t *Table) Get(ctx context.Context, keys []table.Key) (map[table.Key]table.
 
 	var err error
 	if wanted := distinct(keys); len(wanted) <= batchKeys {
-		err = get(ctx, wanted) // the usual case needs no goroutine, and no new stack to grow
+		err = get(ctx, wanted) // the common case avoids the cost of a goroutine and its stack
 	} else {
 		group, ctx := errgroup.WithContext(ctx)
 		for batch := range slices.Chunk(wanted, batchKeys) {
@@ -50,7 +50,7 @@ func (t *Table) Get(ctx context.Context, keys []table.Key) (map[table.Key]table.
 	return found, nil
 }
 
-// distinct encodes each key once, since BatchGetItem refuses repeats.
+// distinct encodes the keys without duplicates, which BatchGetItem rejects.
 func distinct(keys []table.Key) []attributes {
 	encoded := make([]attributes, 0, len(keys))
 	seen := make(map[table.Key]bool, len(keys))
@@ -63,8 +63,7 @@ func distinct(keys []table.Key) []attributes {
 	return encoded
 }
 
-// getBatch asks until no key is left unprocessed: leaving one out would report
-// its item as absent.
+// getBatch retries unprocessed keys until none is left. Skipping one would wrongly report its item as absent.
 func (t *Table) getBatch(ctx context.Context, keys []attributes) ([]table.Item, error) {
 	if len(keys) == 0 {
 		return nil, nil

@@ -78,8 +78,8 @@ func encodeItem(item *table.Item) attributes {
 	return attrs
 }
 
-// replaceable yields every attribute but the key and the counter, in a fixed
-// order. A zero value is nil: it is not stored, which keeps the indexes sparse.
+// replaceable yields every attribute except the key and the counter, in a fixed order. It yields nil
+// for a zero value, which is not stored. That keeps the indexes sparse.
 func replaceable(item *table.Item) iter.Seq2[string, types.AttributeValue] {
 	return func(yield func(string, types.AttributeValue) bool) {
 		more := yield(table.AttrRev, text(item.Rev)) &&

@@ -28,13 +28,13 @@ func (t *Table) Query(ctx context.Context, q table.Query) (table.Page, error) {
 			items, err := decodeItems(out.Items)
 			return table.Page{Items: items, More: more}, err
 		}
-		// An empty page leaves the caller no item to go on from.
+		// Skip an empty page, because the caller needs a last item as its cursor.
 		in.ExclusiveStartKey = out.LastEvaluatedKey
 	}
 }
 
-// normalize settles the queries that DynamoDB refuses to: those whose bounds are
-// crossed, or whose After lies outside them.
+// normalize handles two queries that DynamoDB would reject: one with From > To, and one whose After is
+// outside the range. canMatch is false if the result must be empty.
 func normalize(q table.Query) (_ table.Query, canMatch bool) {
 	if q.To != "" && q.From > q.To {
 		return q, false
@@ -77,7 +77,7 @@ func (t *Table) queryInput(q table.Query) *dynamodb.QueryInput {
 		in.IndexName = new(string(q.Index))
 	}
 	if q.Limit > 0 {
-		in.Limit = new(int32(min(q.Limit, table.MaxPageSize))) // no page has more items than bytes
+		in.Limit = new(int32(min(q.Limit, table.MaxPageSize))) // the cap prevents an overflow, and is more than a page can hold
 	}
 	if q.After != nil {
 		in.ExclusiveStartKey = encodeKey(q.After.Key)

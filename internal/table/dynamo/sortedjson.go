@@ -11,8 +11,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// sortedJSON sorts the members of a request. The SDK writes maps in random order,
-// and DynamoDB may refuse a token that comes back with other bytes.
+// sortedJSON sorts the keys in a request's JSON, so that a retry has identical bytes. The SDK writes
+// maps in random order, and DynamoDB may reject an idempotency token that is reused with a different
+// body.
 func sortedJSON(o *dynamodb.Options) {
 	o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error {
 		return stack.Build.Add(middleware.BuildMiddlewareFunc("SortedJSON", sortMembers), middleware.Before)

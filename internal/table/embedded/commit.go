@@ -9,10 +9,10 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// A group is the commits that share one bbolt transaction, and so one flush.
+// A group is a batch of commits that share one bbolt transaction, and therefore one fsync.
 type group struct {
 	commits []commit
-	err     error // of the transaction, which overrules each commit's own result
+	err     error // the transaction's error, which overrides each commit's own result
 	done    chan struct{}
 }
 
@@ -21,12 +21,13 @@ type commit struct {
 	applied bool
 }
 
-// Commit implements table.Table. No answer can be lost inside one process, so
-// the token is not remembered.
+// Commit implements table.Table. It ignores the idempotency token, because a response cannot be lost
+// within one process.
 //
-// The first caller to find no group starts one and leads it: it waits for the
-// group before to reach the disk, while later callers join, and then writes for
-// all of them. Nobody waits for company, so a lone writer is not delayed.
+// Concurrent commits are written together (group commit). The first caller starts a group and becomes
+// its leader. While the leader waits for the previous group to reach the disk, later callers join its
+// group. The leader then writes them all. There is no batching delay, so a single writer does not
+// wait.
 func (t *Table) Commit(ctx context.Context, token string, writes []table.Write) error {
 	if err := table.CheckCommit(token, writes); err != nil {
 		return err
@@ -52,7 +53,7 @@ func (t *Table) join(writes []table.Write) (g *group, position int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.pending == nil {
-		// The error stands only if the leader panics.
+		// The leader overwrites this error, unless it panics.
 		t.pending = &group{err: table.ErrUnknown, done: make(chan struct{})}
 	}
 	g = t.pending
@@ -81,8 +82,8 @@ func (t *Table) lead(g *group) {
 	})
 }
 
-// apply tests every condition before it writes, so a commit that is refused
-// leaves nothing to undo in the transaction that it shares.
+// apply checks every condition before it writes anything, so that a failed commit leaves nothing to
+// roll back in the shared transaction.
 func (t *Table) apply(tx *bolt.Tx, writes []table.Write) (applied bool, err error) {
 	cursor := tx.Bucket(itemsBucket).Cursor()
 	stored := make([]*table.Item, len(writes))
@@ -103,7 +104,7 @@ func (t *Table) apply(tx *bolt.Tx, writes []table.Write) (applied bool, err erro
 	return true, nil
 }
 
-// peek returns the stored item, or nil. It is valid until the transaction ends.
+// peek returns the stored item, or nil. The item's Data is valid only until the transaction ends.
 func peek(cursor *bolt.Cursor, key table.Key) (*table.Item, error) {
 	want := itemKey(key)
 	k, v := cursor.Seek(want)
@@ -114,8 +115,8 @@ func peek(cursor *bolt.Cursor, key table.Key) (*table.Item, error) {
 	return &item, err
 }
 
-// replace stores after in position of before, and moves those of the item's index
-// entries that differ. Nil stands for an absent item.
+// replace stores after in place of before, and updates the index entries that changed. Nil stands for
+// an absent item.
 func replace(tx *bolt.Tx, key table.Key, before, after *table.Item) (err error) {
 	var absent table.Item
 	if before == nil {

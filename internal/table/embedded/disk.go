@@ -20,8 +20,7 @@ func (t *Table) view(ctx context.Context, read func(*bolt.Tx) error) error {
 	return t.db.View(read)
 }
 
-// update runs write in a transaction, and goes to the disk only if it changed
-// something. The caller holds t.writer.
+// update runs write in a transaction, and commits only if write reports a change. The caller must hold t.writer.
 func (t *Table) update(write func(*bolt.Tx) (changed bool, err error)) error {
 	if err := t.stopped.Load(); err != nil {
 		return *err
@@ -41,13 +40,12 @@ func (t *Table) update(write func(*bolt.Tx) (changed bool, err error)) error {
 	return nil
 }
 
-// commitFailed works out what became of transaction id.
+// commitFailed determines whether the failed transaction id took effect, and returns the matching error.
 //
-// bbolt writes to free pages, flushes, switches to them, and flushes again. A
-// failure before the switch leaves the table as it was. After it, readers see
-// a commit that may not be on the disk, and a later flush that succeeds proves
-// nothing about this one. The engine then stops, so that nothing is acknowledged
-// on the strength of what a restart might take back.
+// bbolt writes to free pages, syncs, switches to the new pages, and syncs again. A failure before the
+// switch leaves the table unchanged. After the switch, readers see a commit that may not be on disk,
+// and a later successful sync does not prove that it is. In that case the engine stops, so that it
+// acknowledges nothing that depends on data that a restart could lose.
 func (t *Table) commitFailed(id int, cause error) error {
 	switched := true
 	_ = t.db.View(func(tx *bolt.Tx) error { // if even this fails, assume the worst
@@ -66,8 +64,7 @@ func (t *Table) commitFailed(id int, cause error) error {
 	}
 }
 
-// diskFull goes by the error's text, which is all that bbolt keeps of a failure
-// to grow the file.
+// diskFull compares error text, because bbolt does not wrap the errno when it fails to grow the file.
 func diskFull(err error) bool {
 	for _, errno := range fullErrnos {
 		if strings.HasSuffix(err.Error(), errno.Error()) {

@@ -1,5 +1,5 @@
-// Package embedded is the table engine of the local server: one bbolt file,
-// with DynamoDB's limits and no process to run beside it.
+// Package embedded is the table engine of the local server. It keeps the table in one bbolt file,
+// enforces DynamoDB's limits, and needs no separate process.
 //
 // A commit that has been acknowledged is on disk. Commits that arrive while the
 // disk is busy share the next flush. The engine starts no goroutine and reads no
@@ -21,10 +21,9 @@ import (
 
 const fileName = "threadroom.db"
 
-// Options are the choices of Open.
+// Options configure Open.
 type Options struct {
-	// NoSync skips the flush to disk. A power cut can then ruin the file, so it
-	// is for tests only.
+	// NoSync skips fsync. A power cut can then corrupt the file, so use it only in tests.
 	NoSync bool
 }
 
@@ -34,10 +33,10 @@ type Table struct {
 	db  *bolt.DB
 
 	mu      sync.Mutex
-	pending *group // the commits that wait for the writer, if any
+	pending *group // the commits waiting for the writer lock, or nil
 
 	writer  sync.Mutex            // held while a group is written
-	stopped atomic.Pointer[error] // set once the file's state is in doubt
+	stopped atomic.Pointer[error] // set after a failed write leaves the file's state unknown
 }
 
 // Exists reports whether dir holds a table.
@@ -53,14 +52,13 @@ func Open(dir string, opts Options) (*Table, error) {
 		return nil, fmt.Errorf("create the data folder %s: %w", dir, err)
 	}
 	db, err := bolt.Open(filepath.Join(dir, fileName), 0o600, &bolt.Options{
-		Timeout:      time.Nanosecond, // one try for the lock; zero would wait for ever
+		Timeout:      time.Nanosecond, // try the file lock once; zero would wait forever
 		NoSync:       opts.NoSync,
 		NoGrowSync:   opts.NoSync,
 		NoStatistics: true,
 		FreelistType: bolt.FreelistMapType,
-		// The list of free pages is long after a large erasure, and every commit
-		// would write all of it. Close saves it instead; after a crash bbolt
-		// rebuilds it from the tree.
+		// The freelist is long after a large deletion, and every commit would write all of it. Close saves it
+		// instead, and after a crash bbolt rebuilds it from the tree.
 		NoFreelistSync: true,
 	})
 	if errors.Is(err, bolterrors.ErrTimeout) {
@@ -76,8 +74,8 @@ func Open(dir string, opts Options) (*Table, error) {
 	return t, nil
 }
 
-// prepare lays out a new file, or checks the version of an old one. The latter
-// writes nothing, so that a table on a full disk can still be read.
+// prepare creates the buckets of a new file, or checks the layout of an existing one. The check writes
+// nothing, so that a table on a full disk can still be read.
 func (t *Table) prepare() error {
 	created := false
 	err := t.update(func(tx *bolt.Tx) (bool, error) {
@@ -94,8 +92,8 @@ func (t *Table) prepare() error {
 	return err
 }
 
-// syncFolder makes the names in a folder survive a power cut, where the system
-// can do so. Windows and some network file systems cannot.
+// syncFolder syncs a directory, so that its entries survive a power cut. It ignores errors, because
+// Windows and some network file systems do not support this.
 func syncFolder(dir string) {
 	if f, err := os.Open(filepath.Clean(dir)); err == nil {
 		_ = f.Sync()
@@ -108,7 +106,7 @@ func (t *Table) Close() error {
 	t.writer.Lock()
 	defer t.writer.Unlock()
 	if t.stopped.Load() == nil {
-		// Saving the free list only spares the next run some work, so it may fail.
+		// Saving the freelist only speeds up the next Open, so an error is ignored.
 		t.db.NoFreelistSync = false
 		_ = t.db.Update(func(*bolt.Tx) error { return nil })
 	}

@@ -9,11 +9,12 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// expireBatch bounds how long a backlog of expired items holds up the commits.
+// expireBatch limits the deletions per transaction, so that a backlog of expired items does not block
+// commits for long.
 const expireBatch = 500
 
-// Expire removes the items whose Expires lies before now, as DynamoDB's TTL
-// does. It reads only those, and writes nothing if there are none.
+// Expire removes the items that expired before now, as DynamoDB's TTL does. It reads only expired
+// items, and writes nothing if there are none.
 func (t *Table) Expire(now time.Time) error {
 	end := expiryKey(now.Unix(), table.Key{})
 	for {

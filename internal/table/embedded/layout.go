@@ -72,9 +72,9 @@ func checkLayout(tx *bolt.Tx) error {
 	return nil
 }
 
-// A tuple is a list of texts that sorts as the list does. Each text ends in
-// terminator, and a zero byte inside it is escaped. No UTF-8 text starts with
-// afterAll, so a tuple followed by it sorts after all its extensions.
+// A tuple encodes a list of strings so that byte order matches list order. Each string ends with
+// terminator, and a zero byte inside it is escaped. No UTF-8 string starts with afterAll, so a tuple
+// followed by afterAll sorts after every longer tuple with the same prefix.
 const (
 	terminator  = "\x00\x01"
 	escapedZero = "\x00\xff"

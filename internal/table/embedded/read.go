@@ -46,8 +46,7 @@ func (t *Table) Query(ctx context.Context, q table.Query) (table.Page, error) {
 	return t.page(ctx, q, low, high)
 }
 
-// Scan implements table.Scanner. It visits between transactions, so visit may
-// use the table.
+// Scan implements table.Scanner. It calls visit outside any transaction, so visit may use the table.
 func (t *Table) Scan(ctx context.Context, visit func(table.Item) error) error {
 	var low []byte
 	for {

@@ -8,8 +8,8 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// DrainOldStream hands the insertions that an earlier release had not finished
-// delivering to take, and forgets them once that has succeeded.
+// DrainOldStream calls take with the undelivered insertions that an earlier release left in the stream
+// bucket. It deletes them once take has succeeded.
 func (t *Table) DrainOldStream(take func([]table.Change) error) error {
 	var changes []table.Change
 	err := t.view(context.Background(), func(tx *bolt.Tx) error {

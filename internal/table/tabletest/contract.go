@@ -23,7 +23,7 @@ type clause struct {
 	test func(subject)
 }
 
-// A subject is a table under test, with shorthands that fail the test.
+// A subject is a table under test, with helpers that fail the test on an error.
 type subject struct {
 	*testing.T
 	Engine

@@ -107,8 +107,8 @@ func testConditions(s subject, op table.Op, alone bool) {
 	}
 }
 
-// testRace does what the store does: it takes the next slot under the head's
-// revision, and counts it.
+// testRace imitates the store: each writer claims the next slot, conditional on the head's revision,
+// and increments the head's counter.
 func testRace(s subject) {
 	const writers, each = 6, 4
 	head := item("head", "0")

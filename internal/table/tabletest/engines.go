@@ -1,6 +1,5 @@
-// Package tabletest has what tests need of a table: fresh engines, the contract
-// that each engine must meet, a meter, and the faults of the real service that
-// no local engine shows.
+// Package tabletest provides empty tables for tests, the contract tests that every engine must pass, a
+// usage meter, and fault injection for DynamoDB behaviour that local engines lack.
 package tabletest
 
 import (
@@ -33,7 +32,7 @@ type Engine interface {
 	table.Scanner
 }
 
-// New returns an empty table: on the endpoint if one is set, and else embedded.
+// New returns an empty table: on the DynamoDB endpoint if one is set, and otherwise embedded.
 func New(tb testing.TB) Engine {
 	tb.Helper()
 	if os.Getenv(EndpointVariable) != "" {
@@ -70,9 +69,9 @@ func DynamoName(tb testing.TB) string {
 	return name
 }
 
-// AWSConfig points the SDK at the endpoint, with made-up credentials, or skips
-// the test. The requests of all such configurations in a process take turns,
-// because moto loses writes that arrive together.
+// AWSConfig points the SDK at the endpoint with fake credentials, or skips the test if no endpoint is
+// set. All such configurations in a process send one request at a time, because moto loses concurrent
+// writes.
 func AWSConfig(tb testing.TB) aws.Config {
 	tb.Helper()
 	endpoint := os.Getenv(EndpointVariable)
@@ -87,7 +86,7 @@ func AWSConfig(tb testing.TB) aws.Config {
 	}
 }
 
-// No connection outlives its request, so none outlives a synctest bubble.
+// Keep-alives are off, so that no connection outlives a synctest bubble.
 var oneAtATime = serialClient{transport: &http.Transport{DisableKeepAlives: true}}
 
 type serialClient struct {
@@ -95,9 +94,9 @@ type serialClient struct {
 	transport *http.Transport
 }
 
-// Do sees a request through even if its caller has given up. The server would
-// go on with it anyway, beside the next one; and the wait for a turn would count
-// against the engine's timeout.
+// Do ignores the request's cancellation, for two reasons. The server would keep processing a cancelled
+// request, concurrently with the next one. And time spent waiting for the lock would count against the
+// engine's timeout.
 func (c *serialClient) Do(req *http.Request) (*http.Response, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

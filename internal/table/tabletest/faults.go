@@ -14,16 +14,16 @@ import (
 type Faults struct {
 	Seed uint64
 
-	// Latency is a call's mean duration; each takes from half to one and a half
-	// times that. Calls overlap only if it is set. It also sets them apart in
-	// time, which is what makes concurrent callers repeatable under synctest.
+	// Latency is a call's mean duration; each call takes 0.5 to 1.5 times as long. Calls overlap only if
+	// it is set. It also gives concurrent calls distinct times, which makes their order deterministic
+	// under synctest.
 	Latency time.Duration
 
-	// Conflicts makes a transaction hold its items for half of its duration, even
-	// if it is then cancelled. A commit that meets a held item is ErrContended.
-	// Reads see the old items until they are released.
+	// Conflicts makes a transaction lock its items for half of its duration, even if it is then cancelled.
+	// A commit that touches a locked item fails with ErrContended. Reads see the old items until the locks
+	// are released.
 	Conflicts bool
-	// HalfVisible is Conflicts, with each item released at a moment of its own.
+	// HalfVisible is like Conflicts, but releases each item at a different time, so a read can see part of a commit.
 	HalfVisible bool
 	// TornReads makes a Get or a Query read in two parts, at different moments.
 	TornReads bool
@@ -31,25 +31,24 @@ type Faults struct {
 	// succeeds without writing. DynamoDB does so, and moto does not.
 	Tokens bool
 
-	// The chance of each Fault, for each call. Late strikes commits only.
+	// The probability of each Fault, per call. Late applies only to commits.
 	Throttle, LostBefore, LostAfter, Late float64
 	// LateBy is the longest delay of a Late commit. If zero, it waits for Settle.
 	LateBy time.Duration
 
-	// IndexLag is the longest that an index entry takes to appear or to go. Each
-	// entry lags by itself, which leaves holes and stale entries.
+	// IndexLag is the longest delay before an index entry appears or disappears. Each entry has its own
+	// delay, so a query can see gaps and stale entries.
 	IndexLag time.Duration
 }
 
 // Faulty is a table with DynamoDB's faults, shared by many handlers.
 //
-// Each decision is drawn from the seed, the handler's name, what the call asks
-// for and how often that handler has callCounts for the same. So it does not depend
-// on the order in which goroutines run. Keys must be repeatable for that: give
-// the code under test a seeded source of ids.
+// Each random decision is derived from the seed, the handler's name, the call's keys, and how often
+// that handler has made the same call. Decisions therefore do not depend on goroutine scheduling,
+// provided that the keys are deterministic: give the code under test a seeded source of ids.
 //
-// It starts no goroutine. What is to happen later is noted with its time, and
-// caught up with by the next call.
+// Faulty starts no goroutine. It records delayed effects with their due time, and the next call
+// applies those that are due.
 type Faulty struct {
 	inner table.Table
 
@@ -61,7 +60,7 @@ type Faulty struct {
 	held       map[table.Key]time.Time
 	tokens     map[string]tokenRecord
 	staleRows  staleRows
-	frozen     time.Time // the moment that the indexes show, unless zero
+	frozen     time.Time // if set, the indexes show their state at this time
 	stream     []streamRecord
 }
 
@@ -77,8 +76,7 @@ func NewFaulty(inner table.Table, faults Faults) *Faulty {
 	}
 }
 
-// Handler returns the table as one caller sees it. Callers that run side by side
-// need different names.
+// Handler returns the table as one caller sees it. Concurrent callers need different names.
 func (f *Faulty) Handler(name string) table.Table { return handler{f, name} }
 
 type handler struct {
@@ -102,13 +100,13 @@ func (f *Faulty) FreezeIndexes() {
 	})
 }
 
-// Settle ends all that is pending: late commits arrive, held items are released,
-// and the indexes catch up.
+// Settle completes everything pending: it applies late commits, releases locked items, and brings the
+// indexes up to date.
 func (f *Faulty) Settle() {
 	f.at(func(now time.Time) {
 		clear(f.held)
 		for _, late := range f.late {
-			_ = f.arrive(late.request, now) // its caller has gone
+			_ = f.arrive(late.request, now) // nobody is waiting for the result
 			clear(f.held)
 		}
 		f.late, f.frozen = nil, time.Time{}
@@ -119,19 +117,19 @@ func (f *Faulty) Settle() {
 	})
 }
 
-// at runs step under the lock, once all that was due by now has happened.
+// at applies the late commits that are due, and then runs step, all under the lock.
 func (f *Faulty) at(step func(now time.Time)) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	now := time.Now()
 	for len(f.late) > 0 && !f.late[0].at.After(now) {
-		_ = f.arrive(f.late[0].request, f.late[0].at) // its caller has gone
+		_ = f.arrive(f.late[0].request, f.late[0].at) // nobody is waiting for the result
 		f.late = f.late[1:]
 	}
 	step(now)
 }
 
-// sleep reports whether the caller is still there after d.
+// sleep waits for d, and returns false if ctx ends first.
 func sleep(ctx context.Context, d time.Duration) bool {
 	return d <= 0 || smithytime.SleepWithContext(ctx, d) == nil
 }

@@ -31,7 +31,7 @@ type lateCommit struct {
 	at time.Time
 }
 
-// A tokenRecord is the memory of a transaction that succeeded.
+// A tokenRecord remembers a successful transaction under its idempotency token.
 type tokenRecord struct {
 	writes []table.Write
 	done   time.Time
@@ -54,7 +54,7 @@ func (h handler) Commit(ctx context.Context, token string, writes []table.Write)
 		return p.answer(ctx, p.out+p.work, errLost)
 	}
 	if !sleep(ctx, p.out) {
-		h.postpone(r, arrival) // giving up does not call a request back
+		h.postpone(r, arrival) // cancelling does not stop a request that was already sent
 		return cancelledErr(ctx)
 	}
 	var err error
@@ -62,7 +62,7 @@ func (h handler) Commit(ctx context.Context, token string, writes []table.Write)
 	return p.answer(ctx, p.work, err)
 }
 
-// answer waits for the rest of the call, and returns what its caller hears.
+// answer sleeps for the rest of the call, and returns the error that the caller sees.
 func (p *plan) answer(ctx context.Context, after time.Duration, err error) error {
 	switch {
 	case !sleep(ctx, after+p.back):
@@ -92,8 +92,9 @@ func (f *Faulty) postpone(r request, at time.Time) {
 	slices.SortStableFunc(f.late, func(a, b lateCommit) int { return a.at.Compare(b.at) })
 }
 
-// arrive decides a commit as it reaches the table. The inner table takes it at
-// once and whole: holding its items and hiding them makes it seem to take time.
+// arrive applies a commit when it reaches the table. The inner table commits it immediately and
+// atomically. Locking the items and showing readers their old versions makes the commit appear to take
+// time.
 func (f *Faulty) arrive(r request, now time.Time) error {
 	p := &r.plan
 	remember := p.Tokens && r.token != "" && table.Transactional(r.writes)
@@ -107,7 +108,7 @@ func (f *Faulty) arrive(r request, now time.Time) error {
 		return nil
 	}
 
-	ctx := context.Background() // the table does not know whether the caller is still there
+	ctx := context.Background() // the caller's cancellation does not reach the table
 	stored, err := f.inner.Get(ctx, keysOf(r.writes))
 	if err != nil {
 		return err
@@ -129,8 +130,8 @@ func (f *Faulty) arrive(r request, now time.Time) error {
 	return nil
 }
 
-// prepare takes hold of each item that is free and meets its condition, and
-// reports the others. As in DynamoDB, two transactions can cancel each other.
+// prepare locks each item that is unlocked and meets its condition, and returns an error if any item
+// is not. As in DynamoDB, two transactions can cancel each other.
 func (f *Faulty) prepare(r request, stored map[table.Key]table.Item, now time.Time) error {
 	p := &r.plan
 	var conflict, failed error
@@ -151,7 +152,7 @@ func (f *Faulty) prepare(r request, stored map[table.Key]table.Item, now time.Ti
 	return cmp.Or(failed, conflict)
 }
 
-// reveal notes when a write shows in the table, its indexes and its stream.
+// reveal records when a write becomes visible in the table, its indexes and its change stream.
 func (f *Faulty) reveal(p *plan, key table.Key, before, after *table.Item, now time.Time) {
 	visible := now
 	if until := f.held[key]; until.After(now) {
@@ -184,9 +185,8 @@ type streamRecord struct {
 	at     time.Time
 }
 
-// Changes returns the insertions and removals that have become visible since it
-// was last called, as the table's stream would. Unlike a caller's own account of
-// its commits, it includes those whose answers were lost.
+// Changes returns the insertions and removals that have become visible since its last call, as the
+// table's change stream would. It includes commits whose responses were lost.
 func (f *Faulty) Changes() (changes []table.Change) {
 	f.at(func(now time.Time) {
 		f.stream = slices.DeleteFunc(f.stream, func(r streamRecord) bool {

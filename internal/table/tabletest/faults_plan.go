@@ -19,11 +19,11 @@ const (
 	Throttle         // ErrContended, and nothing is done
 	LostBefore       // ErrUnknown, and nothing is done
 	LostAfter        // ErrUnknown, although the call was carried out
-	Late             // ErrUnknown, and the commit arrives after its caller has moved on
+	Late             // ErrUnknown, and the commit is applied after the call has returned
 	Refuse           // ErrRefused, and nothing is done; only by script
 )
 
-// ErrRefused stands for a refusal that no retry will cure, such as a missing permission.
+// ErrRefused stands for a non-retryable error, such as a missing permission.
 var ErrRefused = errors.New("tabletest: refused by script")
 
 var (
@@ -55,8 +55,8 @@ type script struct {
 	fault Fault
 }
 
-// Script makes the nth call from now that matches, counting from 1, meet the
-// fault. Match must not use the table. The result reports whether it has fired.
+// Script injects fault into the nth matching call from now, counting from 1. match must not use the
+// table. The returned function reports whether the fault has been injected.
 func (f *Faulty) Script(n int, match func(Call) bool, fault Fault) (fired func() bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -69,13 +69,12 @@ func (f *Faulty) Script(n int, match func(Call) bool, fault Fault) (fired func()
 	}
 }
 
-// A plan is the fate of one call.
+// A plan holds the fault and the timing chosen for one call.
 type plan struct {
 	Faults
 	fault Fault
 	seed  uint64 // of this call alone
-	// A call spends a quarter of its time on the way out, half at work, and a
-	// quarter on the way back.
+	// The request takes a quarter of a call's duration, processing takes half, and the response takes a quarter.
 	out, work, back time.Duration
 }
 
@@ -109,13 +108,13 @@ func (f *Faulty) plan(call Call) plan {
 	return p
 }
 
-// random returns a generator for the decision that about names, so that no
-// decision depends on which were made before it.
+// random returns a generator seeded for the decision that about names, so that no decision depends on
+// earlier ones.
 func (p *plan) random(about ...any) *rand.Rand {
 	return rand.New(rand.NewPCG(p.seed, hash(about...)))
 }
 
-// upTo draws a duration above zero and at most d, or zero if d is.
+// upTo returns a random duration in (0, d], or zero if d is zero.
 func (p *plan) upTo(d time.Duration, about ...any) time.Duration {
 	if d <= 0 {
 		return 0
@@ -123,7 +122,7 @@ func (p *plan) upTo(d time.Duration, about ...any) time.Duration {
 	return 1 + time.Duration(p.random(about...).Int64N(int64(d)))
 }
 
-// refusal is the error of a call that the table never carries out, or nil.
+// refusal returns the error for a fault that keeps the call from being executed, or nil.
 func (p *plan) refusal() error {
 	switch p.fault {
 	case Throttle:
@@ -137,8 +136,8 @@ func (p *plan) refusal() error {
 	}
 }
 
-// fingerprint sums over the keys, since their order may be that of a map. It
-// leaves out tokens and revisions, which are random.
+// fingerprint identifies a call. It adds the keys' hashes, because their order may come from a map. It
+// omits tokens and revisions, which are random.
 func fingerprint(call Call) uint64 {
 	var sum uint64
 	for _, key := range call.Keys {

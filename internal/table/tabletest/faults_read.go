@@ -45,7 +45,7 @@ func (h handler) Query(ctx context.Context, q table.Query) (table.Page, error) {
 		page, err = h.query(q, now)
 		return err
 	}
-	// A torn query keeps the start of the page, and reads on from there later.
+	// A torn query keeps a random prefix of the page, and reads the rest again later.
 	resume := func(now time.Time) error {
 		if !p.TornReads || len(page.Items) == 0 {
 			return nil
@@ -63,7 +63,7 @@ func (h handler) Query(ctx context.Context, q table.Query) (table.Page, error) {
 	return page, nil
 }
 
-// read runs one part of a read as the call arrives, and the other as it leaves.
+// read runs first when the request reaches the table, and second just before the response leaves.
 func (f *Faulty) read(ctx context.Context, p *plan, first, second func(now time.Time) error) error {
 	err := p.refusal()
 	if err != nil {

@@ -8,8 +8,8 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// staleRows holds what readers still see in place of the inner table's present: the
-// old versions of held items, and of index entries that lag.
+// staleRows holds the old versions that readers see instead of the inner table's current data: those
+// of locked items, and of lagging index entries.
 type staleRows map[partition]map[row][]version
 
 type partition struct {
@@ -17,7 +17,7 @@ type partition struct {
 	pk    string
 }
 
-// A row is a place in a partition.
+// A row identifies an item or an index entry within a partition.
 type row struct {
 	sk  string
 	key table.Key
@@ -34,8 +34,8 @@ type version struct {
 	until time.Time
 }
 
-// keep shows item in a row until the given time, once the row's earlier versions
-// have had their turn. So a row's changes appear in the order they were made.
+// keep makes a row show item until the given time. The row's earlier versions are shown first, so its
+// changes become visible in order.
 func (p staleRows) keep(index table.Index, at table.IndexKey, key table.Key, item *table.Item, until time.Time) {
 	part, r := partition{index, at.PK}, row{at.SK, key}
 	if p[part] == nil {
@@ -44,8 +44,8 @@ func (p staleRows) keep(index table.Index, at table.IndexKey, key table.Key, ite
 	p[part][r] = append(p[part][r], version{item, until})
 }
 
-// rows returns the partition's rows that are out of date at now, with what they
-// show. It forgets the versions that are over.
+// rows returns the partition's rows that are stale at now, with the item that each shows. It drops
+// expired versions.
 func (p staleRows) rows(index table.Index, pk string, now time.Time) map[row]*table.Item {
 	histories := p[partition{index, pk}]
 	stale := make(map[row]*table.Item)

@@ -19,8 +19,7 @@ const (
 // pricing rules.
 type Usage struct {
 	Gets, Queries, Commits int
-	// RoundTrips is the longest chain of calls of which each began after the one
-	// before had ended. Calls that overlap count once.
+	// RoundTrips is the length of the longest chain of sequential calls. Overlapping calls count once.
 	RoundTrips int
 	KeysRead   int // distinct keys asked of Get
 	ItemsRead  int // items and index entries returned
@@ -31,8 +30,8 @@ type Usage struct {
 // Calls is the number of calls of any kind.
 func (u Usage) Calls() int { return u.Gets + u.Queries + u.Commits }
 
-// Meter is a table that counts what is asked of it. It reads the items of each
-// commit to learn their old sizes, so it belongs directly around an engine.
+// Meter is a table that counts calls and capacity units. It makes an extra read for each commit, to
+// get the items' old sizes, so it should wrap an engine directly.
 type Meter struct {
 	inner   table.Table
 	latency time.Duration
@@ -57,8 +56,7 @@ func (m *Meter) Take() Usage {
 	return usage
 }
 
-// beginCall spends a call's latency. The function that it returns ends the call,
-// and books its cost.
+// beginCall sleeps for the latency. The returned function ends the call and records its cost.
 func (m *Meter) beginCall() (endCall func(func(*Usage))) {
 	m.mu.Lock()
 	depth := m.usage.RoundTrips + 1
@@ -72,7 +70,7 @@ func (m *Meter) beginCall() (endCall func(func(*Usage))) {
 	}
 }
 
-// Get bills each key by itself, and an absent item as a small one.
+// Get bills each key separately. An absent item costs one unit.
 func (m *Meter) Get(ctx context.Context, keys []table.Key) (map[table.Key]table.Item, error) {
 	if len(keys) == 0 {
 		return m.inner.Get(ctx, keys) // no engine makes a call for this

@@ -6,7 +6,7 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// Watch returns a table that tells stream of each commit's changes, as the table's stream would.
+// Watch returns a table that calls stream with the changes of each successful commit, like a DynamoDB stream.
 func Watch(t table.Table, stream func([]table.Change)) table.Table { return watched{t, stream} }
 
 type watched struct {

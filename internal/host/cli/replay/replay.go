@@ -1,5 +1,5 @@
-// Package replay gives the relay the stream batches that Lambda gave up on and parked.
-// The relay is safe to run twice on the same input, and so is a replay.
+// Package replay reruns the DynamoDB stream batches that Lambda parked in S3 after its retries failed.
+// The relay function is idempotent, so a replay is safe to repeat.
 package replay
 
 import (
@@ -20,15 +20,15 @@ import (
 // maxConcurrency stays under a new account's limit of 10 concurrent invocations.
 const maxConcurrency = 5
 
-// Outcome is what became of one parked batch.
+// Outcome is the result of replaying one parked batch.
 type Outcome struct {
 	Item string // the S3 object's URL
-	Err  error  // nil once it has succeeded and been removed
+	Err  error  // nil if the batch succeeded and was deleted
 }
 
-// Run replays a stack's parked stream batches, and removes those
-// that succeed. It calls report for each, one call at a time.
-// Its error means that parked work could not be found or listed.
+// Run replays a stack's parked batches, and deletes those that succeed. It calls report for each
+// batch, never concurrently. It returns an error only if it is interrupted or cannot find or list the
+// batches.
 func Run(ctx context.Context, cfg aws.Config, stack string, report func(Outcome)) error {
 	r := relay{lambda: lambda.NewFromConfig(cfg), name: stack + "-relay"}
 	bucket, err := r.findBucket(ctx, cfg.Region)
@@ -101,7 +101,7 @@ func (r relay) replayBatch(ctx context.Context, objects *s3.Client, bucket, key 
 	if err := json.UnmarshalRead(object.Body, &record); err != nil {
 		return fmt.Errorf("read the invocation record: %w", err)
 	}
-	// The relay succeeds at an event without records, which must not pass for a replay.
+	// The relay reports success for an event without records, which would delete the object without replaying it.
 	var event struct{ Records []jsontext.Value }
 	if json.Unmarshal([]byte(record.Payload), &event) != nil || len(event.Records) == 0 {
 		return errors.New("the object holds no stream records")
@@ -113,7 +113,7 @@ func (r relay) replayBatch(ctx context.Context, objects *s3.Client, bucket, key 
 	return err
 }
 
-// invoke runs the relay to its end, and returns nil only if all of event succeeded.
+// invoke calls the relay synchronously, and returns nil only if every record of event succeeded.
 func (r relay) invoke(ctx context.Context, event []byte) error {
 	out, err := r.lambda.Invoke(ctx, &lambda.InvokeInput{FunctionName: &r.name, Payload: event})
 	if err != nil {

@@ -49,7 +49,7 @@ func (r *run) say(ctx context.Context, room, parent, text string) (api.Event, er
 	return sent.Event, err
 }
 
-// chain creates a room with messages of which each replies to the one before.
+// chain creates a room and sends texts to it, each as a reply to the previous one.
 func (r *run) chain(ctx context.Context, room string, texts ...string) ([]api.Event, error) {
 	if _, err := r.createRoom(ctx, room); err != nil {
 		return nil, err
@@ -176,8 +176,8 @@ func (r *run) edits(ctx context.Context) error {
 	return errors.Join(expect("the deleted text", tombstone.Content.Text(), ""), r.expectThread(ctx, events[0], "final"))
 }
 
-// idle gives a room timers, and sets its idle clock back. That takes no waiting,
-// goes by the server's time rather than ours, and leaves a manual clock alone.
+// idle sets a room's timers and backdates its last activity by d. This needs no waiting, uses the
+// server's clock rather than ours, and does not move a manual clock.
 func (r *run) idle(ctx context.Context, room api.Room, d time.Duration) error {
 	_, err := r.client.SetTimers(ctx, room.ID, api.Timers{
 		InactiveAfterSeconds: api.Seconds(600),
@@ -225,7 +225,7 @@ func (r *run) sweep(ctx context.Context) error {
 		return err
 	}
 	return r.await(ctx, "the sweep to close a room: see the sweep function's schedule and logs", func() (bool, error) {
-		if manualClock { // nothing sweeps by itself, and a whole sweep would touch other tenants
+		if manualClock { // no sweep is scheduled, and a full sweep would affect other tenants
 			if _, err := r.client.CheckAllTimers(ctx); err != nil {
 				return false, err
 			}

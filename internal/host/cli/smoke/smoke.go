@@ -1,4 +1,4 @@
-// Package smoke proves a deployment through its public API alone.
+// Package smoke tests a deployment through its public API.
 package smoke
 
 import (
@@ -23,12 +23,12 @@ const (
 )
 
 const (
-	// checkTimeout covers the slowest thing waited for: a schedule that ticks once a minute, anywhere in it.
+	// checkTimeout allows for the slowest check, which waits for a schedule that fires at some point in each minute.
 	checkTimeout = 150 * time.Second
 	pollInterval = 250 * time.Millisecond
 )
 
-// Result is what became of one check.
+// Result is the outcome of one check.
 type Result struct {
 	Check  string
 	Proves string
@@ -45,14 +45,14 @@ type run struct {
 	client      *client.Client
 	interrupted context.Context
 	report      func(Result)
-	channels    []string // noted before the calls that create them, whose answers may be lost
+	channels    []string // recorded before they are created, in case the response is lost
 	rooms       []string
 }
 
-// Run makes each check and reports it. It then deletes every room of the
-// client's tenant, which must be one that nothing else uses.
+// Run runs and reports each check. It then deletes every room of the client's tenant, so nothing else
+// may use that tenant.
 func Run(ctx context.Context, c *client.Client, report func(Result)) (err error) {
-	// A wrong address or key shows here, while there is nothing to clean up.
+	// Fail early on a wrong URL or wrong credentials, while there is nothing to clean up.
 	if _, err := c.Channels(ctx, api.PageQuery{}); err != nil {
 		return err
 	}
@@ -79,8 +79,8 @@ func Run(ctx context.Context, c *client.Client, report func(Result)) (err error)
 	return nil
 }
 
-// make shields a check's calls from an interrupt. A call that was abandoned
-// could still create its room after the cleanup had looked for it.
+// runCheck runs a check with a context that an interrupt does not cancel. A cancelled request could
+// still create its room after the cleanup had listed the rooms.
 func (r *run) runCheck(c check) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.interrupted), checkTimeout)
 	defer cancel()
@@ -90,7 +90,7 @@ func (r *run) runCheck(c check) error {
 	return err
 }
 
-// await polls until done, for what AWS does a moment later: indexes, streams and schedules.
+// await polls until done returns true. On AWS, indexes, streams and schedules all take effect after a delay.
 func (r *run) await(ctx context.Context, what string, done func() (bool, error)) error {
 	waitCtx, cancel := r.interruptible(ctx)
 	defer cancel()
@@ -134,7 +134,7 @@ func (r *run) createRoom(ctx context.Context, id string) (api.Room, error) {
 
 func (r *run) cleanUp(ctx context.Context) error {
 	var errs []error
-	for room, err := range r.client.AllRooms(ctx, api.RoomQuery{}) { // finds a routed room whose answer was lost
+	for room, err := range r.client.AllRooms(ctx, api.RoomQuery{}) { // also finds a routed room whose id was in a lost response
 		if err != nil {
 			errs = append(errs, err)
 		} else {
@@ -144,7 +144,7 @@ func (r *run) cleanUp(ctx context.Context) error {
 	slices.Sort(r.rooms)
 	for _, id := range slices.Compact(r.rooms) {
 		err := r.client.DeleteRoom(ctx, id, true)
-		if errors.Is(err, api.Unavailable) { // safe here, where nobody reuses the id
+		if errors.Is(err, api.Unavailable) { // a retry is safe here, because nobody reuses the id
 			err = r.client.DeleteRoom(ctx, id, true)
 		}
 		if err != nil && !errors.Is(err, api.RoomNotFound) {

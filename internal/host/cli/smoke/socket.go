@@ -39,8 +39,8 @@ func (r *run) socket(ctx context.Context) error {
 	if err := exchange(ctx, conn, `{"action":"send","content":{"body":"hello"}}`, http.StatusCreated, "hello"); err != nil {
 		return err
 	}
-	// API Gateway has to split the event and the page into frames of its own. The
-	// message itself goes over HTTP, since a client may send only 32 KiB on a socket.
+	// Test a message so long that API Gateway must split its event and the history page into several
+	// frames. Send it over HTTP, because a client may send only 32 KiB on a socket.
 	long := strings.Repeat("x", api.MaxFrameBytes*9/10)
 	if _, err := r.client.Send(ctx, room, api.Outbound{Message: api.Message{ChannelID: web, Content: api.Text(long)}}); err != nil {
 		return err
@@ -51,7 +51,7 @@ func (r *run) socket(ctx context.Context) error {
 	return nil
 }
 
-// exchange sends a frame, and waits for its result and for an event with a text.
+// exchange sends a frame, and waits for both its result and an event with the given text.
 func exchange(ctx context.Context, conn *websocket.Conn, request string, status int, text string) error {
 	if err := conn.Write(ctx, websocket.MessageText, []byte(request)); err != nil {
 		return err

@@ -1,4 +1,4 @@
-// Joins the model to the page: the address picks what is open, and every change redraws.
+// Connects the model to the page: the URL selects what is open, and every change triggers a redraw.
 
 import { onChange } from './model/change.js';
 import { Tenant } from './model/tenant.js';

@@ -9,12 +9,12 @@ export class Answers {
   #unstored = new Map();
   #stored = new Set();
 
-  /** Those that belong in a thread or, for null, in the main timeline. */
+  /** Returns the answers in a thread, or in the main timeline if rootId is null. */
   under(rootId) {
     return [...this.#unstored.values()].filter((answer) => answer.rootId === rootId);
   }
 
-  /** Takes a stream frame. Filing pieces by seq undoes repeats and swaps. */
+  /** Adds a stream frame. Storing chunks by seq handles duplicate and reordered frames. */
   add(frame) {
     const answer = this.#answer(frame.channel_id, frame.trigger_event_id, frame.parent_event_id);
     if (!answer) return;
@@ -23,13 +23,13 @@ export class Answers {
     if (frame.state === 'failed') answer.failed = true;
   }
 
-  /** Takes the detail of agent.failed or agent.skipped, which has the reason and comes also when nothing streamed. */
+  /** Handles agent.failed or agent.skipped. These give the reason, and arrive even if nothing was streamed. */
   fail({ channel_id, event, reason }) {
     const answer = this.#answer(channel_id, event.id, event.parent_event_id);
     if (answer) Object.assign(answer, { failed: true, reason });
   }
 
-  /** Takes any stored event. Frames that come after an answer must not bring its draft back. */
+  /** If the event is a stored answer, drops its streamed version and ignores any late frames for it. */
   settle(event) {
     const key = answerKey(event);
     if (!key) return;

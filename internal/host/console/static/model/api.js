@@ -93,7 +93,7 @@ export class Api {
     try {
       const signal = AbortSignal.timeout(TIMEOUT_MS);
       const response = await fetch(path, { method, headers, signal, cache: 'no-store', body: JSON.stringify(body) });
-      // Date is cut to the second, so a small difference says nothing.
+      // The Date header has a resolution of one second, so ignore small differences.
       const skew = Date.parse(response.headers.get('Date')) + 500 - Date.now();
       this.skew = Math.abs(skew) > 2000 ? skew : 0;
       return { response, text: await response.text() };

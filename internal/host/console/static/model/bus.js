@@ -6,11 +6,11 @@ const HOOKS = ['room.paused', 'room.closing_soon', 'room.closed', 'room.resumed'
 
 export const isHook = (event) => HOOKS.includes(event['detail-type']);
 
-/** Stays the same when an event is delivered again. */
+/** The event's id, which stays the same on a redelivery. */
 export const busKey = (event) => `${event['detail-type']} ${event.detail.id}`;
 
 export class Bus {
-  /** Newest first. Hooks are also kept apart, so that a flood of messages cannot push them out. */
+  /** Newest first. Hooks also have their own list, so that a flood of messages cannot push them out. */
   events = [];
   hooks = [];
   #api;
@@ -24,7 +24,7 @@ export class Bus {
   /** Returns the events that fired since the last call: none on the first. */
   async refresh() {
     const page = await this.#api.get('/local/bus', { after: this.#after });
-    this.#after = page.next < this.#after ? 0 : page.next; // it restarted between two polls
+    this.#after = page.next < this.#after ? 0 : page.next; // a lower cursor means that the server restarted
 
     const known = new Set([...this.events, ...this.hooks].map(busKey));
     const fresh = page.events.filter((event) => !known.has(busKey(event)) && known.add(busKey(event)));

@@ -1,4 +1,4 @@
-// The model's one signal to the page. Changes made together cause one redraw.
+// Notifies the page that the model changed. Changes made together cause one redraw.
 
 let listener;
 let pending = false;

@@ -3,8 +3,8 @@
 import { channelPath } from './api.js';
 
 /**
- * A ticket or a message makes a room its participant's current one on that channel.
- * On a channel of its own, the console cannot disturb anybody's routing.
+ * A ticket or a message routes its participant's later messages on that channel to the room. The
+ * console uses its own channel, so that it cannot change anyone's routing.
  */
 export const CONSOLE = { id: 'threadroom-console', spec: { type: 'websocket' } };
 

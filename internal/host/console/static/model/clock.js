@@ -1,4 +1,4 @@
-// The server's time, which under --manual-clock has nothing to do with the browser's.
+// The server's clock. With --manual-clock it is independent of the browser's.
 
 import { changed } from './change.js';
 
@@ -16,7 +16,7 @@ export class Clock {
     return this.manual ? this.#standsAt : Date.now() + this.#api.skew;
   }
 
-  /** Learns the kind of clock and follows a manual one, which anyone may advance. */
+  /** Detects whether the clock is manual. If so, reads it again, since any client may advance it. */
   async refresh() {
     if (this.manual === false) return;
     try {
@@ -27,7 +27,7 @@ export class Clock {
     }
   }
 
-  /** Makes the next refresh ask afresh: the server may have restarted with other flags. */
+  /** Makes the next refresh detect the kind of clock again: the server may have restarted with other flags. */
   forget() {
     this.manual = undefined;
     this.#standsAt = -Infinity;
@@ -41,7 +41,7 @@ export class Clock {
   async #move(seconds) {
     const { now } = await this.#api.post('/local/clock', { advance_seconds: seconds });
     this.manual = true;
-    this.#standsAt = Math.max(this.#standsAt, Date.parse(now)); // answers can swap
+    this.#standsAt = Math.max(this.#standsAt, Date.parse(now)); // responses can arrive out of order
     changed();
   }
 }

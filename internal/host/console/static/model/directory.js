@@ -26,7 +26,7 @@ export class Directory {
     return this.#rooms.get(id);
   }
 
-  /** The open room is known sooner and better than the listing, so it stands in for its entry. */
+  /** Groups the rooms by status. The open room replaces its listing entry, because its state is more recent. */
   groups(open) {
     const rooms = new Map(this.#rooms);
     if (open) rooms.set(open.id, open);

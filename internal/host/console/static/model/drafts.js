@@ -1,4 +1,4 @@
-// What the user has typed and not yet had stored. It outlives the room or thread being left.
+// Text that the user has typed but the server has not stored. It is kept when the user leaves the room or thread.
 
 import { randomId } from './api.js';
 import { changed } from './change.js';
@@ -34,7 +34,7 @@ class Draft {
     this.#rootId = rootId;
   }
 
-  /** Empties the draft at once, so that typing can go on. Messages leave in order. */
+  /** Clears the draft at once, so that the user can keep typing. Messages are sent in order. */
   send(room) {
     const body = this.text.trim();
     if (!body) return;
@@ -44,7 +44,7 @@ class Draft {
     this.deliver(room, { sender: senders.chosen, body, fields });
   }
 
-  /** A message keeps its key, so trying again cannot store it twice. */
+  /** A retry reuses the message's idempotency key, so it cannot be stored twice. */
   deliver(room, message) {
     this.discard(message);
     this.#queue = this.#queue

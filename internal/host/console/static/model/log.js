@@ -1,5 +1,5 @@
-// The part of a room's log that the console has read, kept in step with the server's.
-// Its callers run one method at a time, so that an older read never overwrites a newer.
+// A cache of the part of a room's log that the console has read, kept in sync with the server. Callers
+// must run one method at a time, so that an older read never overwrites a newer one.
 
 import { eventPath, roomPath } from './api.js';
 
@@ -30,7 +30,7 @@ export class Log {
   #path;
   #onStored;
   #events = new Map();
-  #early = new Map(); // by index: frames that wait for their turn
+  #early = new Map(); // by index: events received but not yet applied
   #stale = new Set(); // ids of events to read again
 
   /** Every event from index `next` on is applied, once and in order. */
@@ -74,7 +74,7 @@ export class Log {
     listing.floor = page.has_more ? page.events.at(-1).index : 0;
   }
 
-  /** Applies the log up to `count` events, reading from history whatever no frame brought. Returns what was new. */
+  /** Applies events up to `count`, fetching any that the socket did not deliver. Returns the new events. */
   async catchUp(count) {
     const applied = [];
     while (this.next < count || this.#early.has(this.next)) {
@@ -98,7 +98,8 @@ export class Log {
     for (const event of page.events) this.offer(event);
   }
 
-  // Edits and deletes carry no text, and summaries are the server's to count: both are read back.
+  // Edit and delete events carry no text, and only the server computes thread summaries, so mark the
+  // affected events to be fetched again.
   #apply(event) {
     const touched = [event.parent_event_id];
     if (event.type === 'edit' || event.type === 'delete') {

@@ -39,7 +39,7 @@ export class Room {
     this.id = id;
     this.#api = api;
     this.#onEvent = onEvent;
-    // A closed room gives no ticket, yet its messages can still be deleted: it is polled.
+    // A closed room issues no socket ticket, but its messages can still be deleted, so poll it.
     this.#heartbeat = setInterval(() => (this.socket?.live && !this.problem ? this.socket.ping() : this.sync()), HEARTBEAT_MS);
     this.sync();
   }
@@ -56,7 +56,7 @@ export class Room {
     this.sync();
   }
 
-  /** Brings everything up to date. Calls made while one waits share it. It never rejects. */
+  /** Brings everything up to date. Calls made while a sync is queued share that sync. It never rejects. */
   sync() {
     this.#nextSync ??= this.#inTurn(async () => {
       this.#nextSync = null;
@@ -71,7 +71,7 @@ export class Room {
     return this.#nextSync;
   }
 
-  /** Takes the room as a listing shows it: new timers or metadata write no event. */
+  /** Updates the room from a listing, because changes to timers or metadata produce no event. */
   compare(listed) {
     if (JSON.stringify(listed) !== JSON.stringify(this.info)) this.sync();
   }
@@ -121,13 +121,13 @@ export class Room {
     }
     const fresh = await this.log.catchUp(this.info.event_count);
     for (const event of fresh) this.#onEvent(event);
-    // Attaching writes no event, so a new agent shows when it is first asked.
+    // Attaching produces no event, so a new agent is noticed when a message first addresses it.
     if (fresh.some((event) => event.addressed_to.some((id) => !this.agents.includes(id)))) this.agents = await this.#readAgents();
     if (this.thread && !this.thread.loaded) await this.#readThread(this.thread);
   }
 
   #adopt(info) {
-    // An erased room's id can be used again, and nothing of the old room belongs in the new.
+    // An erased room's id can be reused, and the new room must not show the old room's data.
     const same = info && info.created_at === this.info?.created_at && info.event_count >= this.info.event_count;
     if (!same) {
       this.answers = new Answers();
@@ -160,7 +160,7 @@ export class Room {
       this.answers.add(frame);
     } else if (frame.type === 'event') {
       this.log.offer(frame.event);
-      this.sync(); // which also reads the deadline that the event has moved
+      this.sync(); // also reads the timer deadline, which the event has moved
     } else if (frame.type === 'pong' && (frame.event_count !== this.log.next || frame.status !== this.info.status)) {
       this.sync();
     }

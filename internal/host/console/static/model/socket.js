@@ -30,7 +30,7 @@ export class Socket {
     return this.#ws?.readyState === WebSocket.OPEN;
   }
 
-  /** Settles once the server has been heard, or the first try has failed. */
+  /** Resolves when the first frame arrives, or when the first connection attempt fails. */
   get opened() {
     return this.#opened.promise;
   }
@@ -62,7 +62,7 @@ export class Socket {
   #listen(ws) {
     this.#ws = ws;
     this.#unanswered = 0;
-    ws.onopen = () => this.ping(); // the pong tells what was missed meanwhile
+    ws.onopen = () => this.ping(); // the pong's event count reveals any missed events
     ws.onclose = () => this.#retry();
     ws.onmessage = ({ data }) => {
       this.#unanswered = 0;

@@ -20,7 +20,7 @@ export class Tenant {
   #user;
   #stopped = false;
 
-  /** user is {askToken, onEvent, onBusEvent}. */
+  /** `user` holds the callbacks askToken, onEvent and onBusEvent. */
   constructor(id, user) {
     this.id = id;
     this.#user = user;

@@ -30,7 +30,7 @@ export function composerView(tenant, pane, rootId) {
   const send = () => {
     if (!open) return;
     draft.send(room);
-    document.querySelector(`#${pane} .scroller`).scrollTop = 0; // the end: it is laid out in reverse
+    document.querySelector(`#${pane} .scroller`).scrollTop = 0; // scrolls to the end, because the layout is reversed
     focusSoon(`#${pane} .composer textarea`);
   };
   const mention = (id) => {
@@ -42,7 +42,7 @@ export function composerView(tenant, pane, rootId) {
     e.preventDefault();
     [...document.querySelectorAll(`#${pane} .entry`)].at(-1)?.focus();
   };
-  // A room can close under a draft. The box then stays, read-only, so that neither text nor focus is lost.
+  // If the room closes while there is a draft, the box stays, read-only, so that neither text nor focus is lost.
   const box = { 'aria-label': label, value: draft.text, readonly: !open, placeholder: open ? label : `This room is ${room.info.status}, and read-only` };
 
   return h('div', { class: 'composer', onkeydown },

@@ -1,11 +1,11 @@
-// What a message says, for every content type. Markup is shown as written, and nothing
-// that content points to is fetched: an http(s) address becomes a link, any other stays text.
+// Renders every type of message content. Markup is shown as plain text, and no URL in the content is
+// fetched: an http(s) URL becomes a link, and any other stays text.
 
 import { h } from './dom.js';
 import { duration } from './format.js';
 import { icon } from './icons.js';
 
-// An address without the punctuation that follows it in a sentence, or a mention.
+// Matches a URL, without any trailing punctuation, or a mention.
 const TOKEN = /(https?:\/\/[^\s<>"]*[^\s<>".,;:!?')\]]|(?<![\w.])@[\w.:-]*\w)/i;
 
 export function textOf(content) {
@@ -13,7 +13,7 @@ export function textOf(content) {
   return plain_text || body || caption || transcript || label || address || parts?.map(textOf).join('\n') || `(${type})`;
 }
 
-/** `agents` are the ids whose mentions stand out. */
+/** `agents` are the ids whose mentions are highlighted. */
 export function contentView(content, agents) {
   const words = (text) => text && paragraph(text, agents);
   switch (content.type) {
@@ -48,7 +48,7 @@ function paragraph(text, agents) {
   return h('p', { class: 'words', dir: 'auto' }, pieces);
 }
 
-/** A link always shows its own address, so that it cannot pass for another. */
+/** A link's text is always its URL, so that it cannot disguise its target. */
 function link(address) {
   if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) return address;
   return h('a', { href: new URL(address).href, target: '_blank', rel: 'noopener noreferrer' }, address);

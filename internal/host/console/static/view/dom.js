@@ -11,7 +11,7 @@ export function h(tag, props, ...children) {
   return { tag, props: props ?? {}, children: children.flat(Infinity) };
 }
 
-/** Children that are not strings or descriptions (false, null) hold a place and draw nothing. */
+/** A child such as false or null keeps its position but renders nothing. */
 export function patch(parent, children) {
   const existing = new Map([...parent.childNodes].map((node) => [described.get(node).identity, node]));
   const nodes = [];

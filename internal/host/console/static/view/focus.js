@@ -1,10 +1,10 @@
-// Keeps the keyboard's place while the page is redrawn.
+// Preserves keyboard focus across redraws.
 
 import { changed } from '../model/change.js';
 
 let wanted = [];
 
-// What the user does next outranks a wish whose element has not appeared yet.
+// User input cancels a pending focusSoon whose element has not appeared yet.
 for (const type of ['keydown', 'pointerdown']) addEventListener(type, () => (wanted = []), { capture: true });
 
 /** Focuses the first of the selectors that matches, as soon as one does. */
@@ -23,7 +23,7 @@ export function keepingFocus(redraw) {
     wanted = [];
     target.focus();
   } else if (held !== document.activeElement) {
-    // Moving an element takes its focus; removing it would send the keyboard back to the top of the page.
+    // An element loses focus when it is moved or removed. Restore it, or focus would return to the top of the page.
     const heir = held.isConnected ? held : (pane?.querySelector('.entry[tabindex="0"]') ?? pane?.querySelector('h2'));
     heir?.focus({ preventScroll: true });
   }

@@ -47,7 +47,7 @@ export function ago(time, now) {
   return seconds < 60 ? 'just now' : `${duration(seconds, 1)} ago`;
 }
 
-/** "Pauses in 0:18". A deadline can pass before the sweep comes, or while an agent works. */
+/** "Pauses in 0:18". The deadline may be in the past, if the sweep has not run yet or an agent is answering. */
 export function countdown({ status, at }, now) {
   const verb = status === 'paused' ? 'Pauses' : 'Closes';
   const seconds = Math.ceil((Date.parse(at) - now) / 1000);

@@ -92,7 +92,7 @@ export async function askTenant(current) {
     confirm: 'Switch',
     submit: async (form) => {
       const id = form.get('tenant').trim();
-      await new Api(id, askToken).get('/v1/rooms', { limit: 1 }); // the server says what is wrong with an id
+      await new Api(id, askToken).get('/v1/rooms', { limit: 1 }); // let the server validate the id
       return id;
     },
   });

@@ -1,4 +1,4 @@
-// One entry of a timeline or thread: a message, a tombstone, a system event or an answer on its way.
+// One entry of a timeline or thread: a message, a tombstone, a system event or a streaming answer.
 
 import { answerKey } from '../model/answers.js';
 import { changed } from '../model/change.js';
@@ -145,7 +145,7 @@ function editor(event, room, selector) {
   });
   const onkeydown = (e) => {
     if (e.key !== 'Escape') return;
-    e.stopPropagation(); // or the thread would close too
+    e.stopPropagation(); // otherwise the thread would close too
     close();
   };
   return h('section', { class: 'editor', onkeydown },
@@ -155,7 +155,7 @@ function editor(event, room, selector) {
       h('button', { type: 'button', class: 'primary', onclick: save }, 'Save')));
 }
 
-/** An answer that is not stored. Screen readers hear only the stored one, whole. */
+/** An answer that is not stored. Screen readers announce only the complete, stored answer. */
 export function answerView(answer, room) {
   const dismiss = () => {
     room.answers.dismiss(answer);

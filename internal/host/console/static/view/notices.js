@@ -1,4 +1,4 @@
-// The page's two live regions: failures for everyone, and news for screen readers.
+// The page's two ARIA live regions: visible errors, and announcements for screen readers.
 
 import { isHook } from '../model/bus.js';
 import { textOf } from './content.js';
@@ -9,7 +9,7 @@ import { iconButton } from './icons.js';
 const NEWS_KEPT = 5;
 const NEWS_LENGTH = 200;
 
-/** Makes a handler of an action, whose failure stays on screen until the next action. */
+/** Wraps an action as an event handler. If the action fails, its error is shown until the next action. */
 export const reporting = (action) => async () => {
   const region = document.getElementById('problem');
   const clear = () => patch(region, []);

@@ -1,4 +1,4 @@
-// The address holds the tenant, room and thread, so that links, reloads and Back all work.
+// The URL holds the tenant, room and thread, so that links, reloads and Back all work.
 
 const DEFAULT_TENANT = 'default';
 
@@ -13,7 +13,7 @@ export function href({ tenant = currentRoute().tenant, room, thread }) {
   return `#${new URLSearchParams(parts.filter(([, value]) => value))}`;
 }
 
-/** Opens a route before it returns, so that the next key already lands there. */
+/** Opens a route synchronously, so that the next keystroke goes to the new view. */
 export function go(route) {
   history.pushState(null, '', href(route));
   dispatchEvent(new HashChangeEvent('hashchange'));

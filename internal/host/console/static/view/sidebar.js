@@ -23,7 +23,7 @@ export function roomsView(tenant) {
     h('header', null,
       h('h2', { id: 'rooms-title', tabindex: -1 }, 'Rooms'),
       h('button', { type: 'button', onclick: () => askNewRoom(tenant) }, icon('plus'), 'New room')),
-    // One flat list, so that a link is the same element, with its focus, after its room changes status.
+    // Use one flat list, so that a link keeps its element and its focus when its room changes status.
     h('div', { class: 'list' },
       directory.empty && !open?.info && h('p', { class: 'hint' }, 'No rooms yet.'),
       directory.groups(open?.info).map(({ status, rooms, hasMore }) => [

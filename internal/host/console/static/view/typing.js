@@ -1,5 +1,5 @@
-// Stream frames come in bursts, and the echo agent's all at once. This spreads what has
-// arrived over the next moments, so that the eye can follow it.
+// A typing animation for streamed answers. Frames arrive in bursts (from the echo agent, all at once),
+// so the text is revealed gradually to keep it readable.
 
 import { changed } from '../model/change.js';
 import { h } from './dom.js';
