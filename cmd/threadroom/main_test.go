@@ -67,6 +67,9 @@ func (w *writer) send(t *testing.T, c *client.Client) error {
 }
 
 func TestTheBinaryLosesNothingThatItAcknowledgedWhenKilled(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds the binary, which takes seconds")
+	}
 	var published sync.Map
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var event struct{ Detail api.Detail }

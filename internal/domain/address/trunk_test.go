@@ -63,6 +63,16 @@ func TestTrunkTableIsCurrent(t *testing.T) {
 	require.True(t, bytes.Equal(want, got), "run: go generate ./internal/domain/address")
 }
 
+// sampledRegions returns every region or, with -short, one in 40 and those with unusual numbering rules.
+func sampledRegions(t *testing.T) (sample []*phonenumbers.PhoneMetadata) {
+	for i, region := range regions(t) {
+		if !testing.Short() || i%40 == 0 || slices.Contains([]string{"AR", "BR", "MX"}, region.GetId()) {
+			sample = append(sample, region)
+		}
+	}
+	return sample
+}
+
 // exampleNumbers returns a region's examples of each type of line, and others like them.
 func exampleNumbers(region *phonenumbers.PhoneMetadata, random *rand.Rand) (nationals []string) {
 	for _, line := range []*phonenumbers.PhoneNumberDesc{
@@ -81,7 +91,7 @@ func exampleNumbers(region *phonenumbers.PhoneMetadata, random *rand.Rand) (nati
 func TestEveryRegionsValidNumbersAreReadAsLibphonenumberReadsThem(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	compared := 0
-	for _, region := range regions(t) {
+	for _, region := range sampledRegions(t) {
 		code := "+" + strconv.Itoa(int(region.GetCountryCode()))
 		for _, national := range exampleNumbers(region, random) {
 			spellings := []string{code + national, code + " (0) " + national, code + " " + region.GetNationalPrefix() + " " + national}
@@ -102,12 +112,16 @@ func TestEveryRegionsValidNumbersAreReadAsLibphonenumberReadsThem(t *testing.T) 
 			}
 		}
 	}
-	require.Greater(t, compared, 30_000)
+	atLeast := 30_000
+	if testing.Short() {
+		atLeast = 500
+	}
+	require.Greater(t, compared, atLeast)
 }
 
 func TestWhatsAppChangesNoValidNumberOutsideArgentina(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	for _, region := range regions(t) {
+	for _, region := range sampledRegions(t) {
 		for _, national := range exampleNumbers(region, random) {
 			number, err := phonenumbers.Parse(fmt.Sprintf("+%d%s", region.GetCountryCode(), national), "")
 			if err != nil || !phonenumbers.IsValidNumber(number) {

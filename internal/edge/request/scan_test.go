@@ -87,6 +87,9 @@ func TestAFullBodyTakesAboutTheMemoryOfPlainText(t *testing.T) {
 			} else {
 				require.Contains(t, requireProblem(t, err).Detail, c.refusal)
 			}
+			if testing.Short() {
+				return // measuring takes six more decodes of a full body
+			}
 			got, plain := allocated(func() { _ = c.decode(body) }), allocated(func() { _ = inbound(text) })
 			t.Logf("%d bytes allocated, against %d for plain text", got, plain)
 			require.Less(t, got, 3*plain)

@@ -165,7 +165,10 @@ func TestTheExamplesInTheHelpParse(t *testing.T) {
 		}
 		texts = append(texts, command.Detail)
 	}
-	for _, match := range example.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
+	for n, match := range example.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
+		if testing.Short() && n%5 != 0 { // each example needs a new parser, which is slow to build
+			continue
+		}
 		args := word.FindAllString(match[1], -1)
 		for i := range args {
 			args[i] = strings.Trim(args[i], `"'`)
@@ -282,7 +285,7 @@ func TestExitCodesAndErrors(t *testing.T) {
 	s := newShell(t, testkit.Options{Token: "secret"})
 	t.Setenv("THREADROOM_TOKEN", "secret")
 	s.stdin = "caf\xe9"
-	for _, test := range []struct {
+	for i, test := range []struct {
 		line string
 		code int
 		want string
@@ -319,7 +322,11 @@ func TestExitCodesAndErrors(t *testing.T) {
 		{"rooms create r", exitConflict, "room_exists"},
 		{"rooms list --token wrong", exitDenied, "THREADROOM_TOKEN"},
 	} {
-		for _, mode := range []string{"", " --json"} {
+		modes := []string{"", " --json"}
+		if testing.Short() {
+			modes = []string{modes[i%2]}
+		}
+		for _, mode := range modes {
 			got := s.run(test.line + mode)
 			require.Equal(t, test.code, got.code, test.line)
 			require.Contains(t, got.stderr, test.want)
@@ -329,7 +336,13 @@ func TestExitCodesAndErrors(t *testing.T) {
 	}
 	require.Equal(t, exitBadInput, s.run("reply -r r -c web", "", "hello").code)
 	require.Empty(t, s.ok("export r"), "bad input writes nothing")
+}
 
+func TestAServerThatIsDownIsReportedAsUnreachable(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for all of the client's retries")
+	}
+	s := newShell(t, testkit.Options{})
 	require.NoError(t, s.kit.Server.Close())
 	down := s.run("rooms list")
 	require.Equal(t, exitNotWritten, down.code)

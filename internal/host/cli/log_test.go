@@ -79,21 +79,25 @@ func TestFollowDoesNotCarryOnIntoANewRoomOfTheSameID(t *testing.T) {
 
 func TestExportIsWholeOrNothing(t *testing.T) {
 	s := newShell(t, testkit.Options{})
-	s.fill(450)
+	total, lastCursor, progress := 450, "399", "Read 200 of 450 events.\nRead 400 of 450 events.\nExported 450 events.\n"
+	if testing.Short() {
+		total, lastCursor, progress = 201, "199", "Read 200 of 201 events.\nExported 201 events.\n"
+	}
+	s.fill(total)
 	dir := t.TempDir()
 	path := filepath.Join(dir, "r.jsonl")
-	require.Equal(t, outcome{stderr: "Read 200 of 450 events.\nRead 400 of 450 events.\nExported 450 events.\n"}, s.run("export r -o", path))
+	require.Equal(t, outcome{stderr: progress}, s.run("export r -o", path))
 	whole, err := os.ReadFile(path)
 	require.NoError(t, err)
 	require.Equal(t, string(whole), s.ok("export r"))
 	events := decode[api.Event](t, string(whole))
-	require.Len(t, events, 450)
+	require.Len(t, events, total)
 	for i, event := range events {
 		require.EqualValues(t, i, event.Index)
 	}
 
 	s.intercept(func(r *http.Request) *api.Error {
-		if r.URL.Query().Get("after_index") == "399" {
+		if r.URL.Query().Get("after_index") == lastCursor {
 			return api.Errorf(api.Internal, "broken")
 		}
 		return nil

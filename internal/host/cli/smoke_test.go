@@ -40,6 +40,9 @@ func TestSmokePassesAndLeavesNothing(t *testing.T) {
 		"lagging indexes": {RealClock: true, Wrap: lagging},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() && opts.RealClock {
+				t.Skip("waits for the sweep and the indexes in real time")
+			}
 			s := newShell(t, opts)
 			t.Setenv("THREADROOM_ORG", api.DefaultOrganization) // which smoke must leave alone
 			got := s.run("smoke --json", s.url)
@@ -72,6 +75,9 @@ func TestSmokeReportsAFailureAndStillCleansUp(t *testing.T) {
 }
 
 func TestSmokeFindsAGatewayThatRefusesPunctuationInAnID(t *testing.T) {
+	if testing.Short() {
+		t.Skip("another whole smoke run")
+	}
 	s := newShell(t, testkit.Options{})
 	s.intercept(func(r *http.Request) *api.Error {
 		if strings.Contains(r.URL.Path, ":") && strings.Contains(r.URL.Path, "@") {

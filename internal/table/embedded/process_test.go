@@ -22,7 +22,8 @@ const childFolder = "THREADROOM_TEST_CHILD_FOLDER"
 
 func child(t *testing.T, dir string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-	cmd.Env = append(os.Environ(), childFolder+"="+dir)
+	// By default, the race detector sleeps for a second before a process exits.
+	cmd.Env = append(os.Environ(), childFolder+"="+dir, "GORACE=atexit_sleep_ms=0")
 	return cmd
 }
 
@@ -66,7 +67,11 @@ func TestAcknowledgedCommitsSurviveKill(t *testing.T) {
 
 	dir := t.TempDir()
 	var acknowledged []string
-	for _, killAt := range []int{20, 200, 500} {
+	kills := []int{20, 200, 500}
+	if testing.Short() {
+		kills = []int{20, 50}
+	}
+	for _, killAt := range kills {
 		cmd := child(t, dir)
 		out, err := cmd.StdoutPipe()
 		require.NoError(t, err)

@@ -269,6 +269,10 @@ func TestFrozenIndexWaitsForSettle(t *testing.T) {
 
 // history runs many handlers under every fault, and returns all that they saw.
 func history(t *testing.T, seed, startOrder uint64) (seen []string) {
+	rounds := 15
+	if testing.Short() {
+		rounds = 5
+	}
 	faults := Faults{
 		Seed: seed, Latency: latency, HalfVisible: true, TornReads: true, Tokens: true, IndexLag: 5 * latency,
 		Throttle: 0.05, LostBefore: 0.05, LostAfter: 0.05, Late: 0.05, LateBy: 10 * latency,
@@ -280,7 +284,7 @@ func history(t *testing.T, seed, startOrder uint64) (seen []string) {
 			wg.Go(func() {
 				tbl, head := f.Handler(fmt.Sprint(n)), fmt.Sprint("head ", n%4)
 				var log strings.Builder
-				for i := range 15 {
+				for i := range rounds {
 					id, key := fmt.Sprint(n, "-", i), item(head, "").Key
 					found, getErr := tbl.Get(s.Context(), []table.Key{key, a.Key})
 					err := tbl.Commit(s.Context(), id, []table.Write{put(item(head, id), found[key].Rev), put(listed(item(id, id), "l", id), "")})
@@ -298,7 +302,11 @@ func history(t *testing.T, seed, startOrder uint64) (seen []string) {
 }
 
 func TestSeedAloneDecidesTheHistory(t *testing.T) {
-	for seed := range uint64(5) {
+	seeds := uint64(5)
+	if testing.Short() {
+		seeds = 1
+	}
+	for seed := range seeds {
 		first := history(t, seed, 0)
 		require.Equal(t, first, history(t, seed, 1))
 		require.NotEqual(t, first, history(t, seed+100, 0))
