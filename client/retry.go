@@ -33,7 +33,7 @@ func (c *Client) retry(ctx context.Context, atMostOnce bool, attempt func() *fai
 			unknownErr = last.err
 		}
 		if last == nil || !last.retryable(atMostOnce) || ctx.Err() != nil {
-			return nil, nil
+			return nil, nil //nolint:nilerr // this only ends the retries; last holds the result
 		}
 		policy.retryAfter = last.retryAfter
 		return nil, errRetry

@@ -55,7 +55,7 @@ func (cmd *followCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(time.Duration(cmd.Interval))), backoff.WithMaxElapsedTime(0))
 	switch {
 	case ctx.Err() != nil:
-		return nil // an interrupt is the normal way to stop following
+		return nil //nolint:nilerr // an interrupt is the normal way to stop following
 	case err == nil:
 		a.note("The room is closed.")
 	}
