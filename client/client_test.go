@@ -174,7 +174,7 @@ func TestAnIDCannotReachAnotherRoute(t *testing.T) {
 
 func TestMarkupIsSentAtItsOwnSize(t *testing.T) {
 	c, s := play(t, ok)
-	_, err := c.Send(t.Context(), "room", api.Outbound{Message: api.Message{Content: api.Text("<a>&"), Metadata: json.RawMessage(`{"b":"<b>"}`)}})
+	_, err := c.Send(t.Context(), "room", api.Outbound{Content: api.Text("<a>&"), Metadata: json.RawMessage(`{"b":"<b>"}`)})
 	require.NoError(t, err)
 	require.Contains(t, s.bodies[0], `"<a>&"`)
 	require.Contains(t, s.bodies[0], `"<b>"`)
@@ -278,7 +278,7 @@ func TestBusEventsReachTheFunctionForTheirType(t *testing.T) {
 	var event api.BusEvent
 	require.NoError(t, json.Unmarshal([]byte(`{"source":"threadroom","time":"2030-01-31T09:30:00Z",
 		"detail":{"room_id":"r","room":{"id":"r"},"event":{"room_id":"r"}}}`), &event))
-	for _, event.DetailType = range strings.Fields(`room.created room.deleted room.paused room.resumed room.closing_soon room.closed
+	for event.DetailType = range strings.FieldsSeq(`room.created room.deleted room.paused room.resumed room.closing_soon room.closed
 		room.archived message.created message.edited message.deleted agent.requested agent.failed`) {
 		require.NoError(t, handler.Handle(t.Context(), event))
 		require.Equal(t, event.DetailType+" r", got)

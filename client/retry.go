@@ -21,9 +21,8 @@ var errRetry = errors.New("retry the call")
 func (c *Client) retry(ctx context.Context, atMostOnce bool, attempt func() *failure) (repeated bool, err error) {
 	// Wait 50 to 100 ms, doubling up to 3.2 to 6.4 s. The jitter keeps callers
 	// that were rejected together from retrying together.
-	policy := retryPolicy{ExponentialBackOff: backoff.ExponentialBackOff{
-		InitialInterval: 75 * time.Millisecond, MaxInterval: 4800 * time.Millisecond, Multiplier: 2, RandomizationFactor: 1.0 / 3,
-	}}
+	policy := retryPolicy{
+		InitialInterval: 75 * time.Millisecond, MaxInterval: 4800 * time.Millisecond, Multiplier: 2, RandomizationFactor: 1.0 / 3}
 	policy.deadline, _ = ctx.Deadline()
 
 	var last *failure

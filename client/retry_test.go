@@ -146,7 +146,7 @@ func TestACallDoesNotMistakeItsOwnWorkForSomebodyElses(t *testing.T) {
 
 func TestEachEventOfABatchGetsAKeyAndTheCallersValuesStay(t *testing.T) {
 	c, s := play(t, answer(200, `{"results":[{"duplicate":true},{"duplicate":true},{"duplicate":true}]}`))
-	batch := api.Batch{Events: []api.Outbound{{Message: hello}, {Message: api.Message{IdempotencyKey: "mine"}}, {Message: hello}}}
+	batch := api.Batch{Events: []api.Outbound{{Message: hello}, {IdempotencyKey: "mine"}, {Message: hello}}}
 	keys := map[string]bool{}
 	for i := range 2 {
 		sent, err := c.SendBatch(t.Context(), "r", batch)

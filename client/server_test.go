@@ -64,8 +64,8 @@ func TestEveryRouteHasAMethod(t *testing.T) {
 	require.Contains(t, must(c.IssueTicket(ctx, room, api.TicketRequest{ChannelID: "web", ParticipantID: "bob"})).URL, "ticket=")
 	require.Equal(t, room, must(c.Rooms(ctx, api.RoomQuery{ChannelID: "web", ParticipantID: ann})).Rooms[0].ID)
 
-	root := must(c.Inbound(ctx, api.Inbound{Message: api.Message{ChannelID: "web", SenderID: new(ann), Content: api.Text("root")}})).Event
-	reply := api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text("reply"), ParentEventID: root.ID}}
+	root := must(c.Inbound(ctx, api.Inbound{ChannelID: "web", SenderID: new(ann), Content: api.Text("root")})).Event
+	reply := api.Outbound{ChannelID: "web", Content: api.Text("reply"), ParentEventID: root.ID}
 	first := must(c.Send(ctx, room, reply)).Event
 	must(c.SendBatch(ctx, room, api.Batch{Events: []api.Outbound{reply, reply}}))
 	must(c.EditEvent(ctx, room, root.ID, api.Text("edited")))
@@ -144,6 +144,6 @@ func TestAMessageOfMarkupFitsUpToTheLimit(t *testing.T) {
 	ctx, c := t.Context(), testkit.Start(t, testkit.Options{}).Client
 	must(c.PutChannel(ctx, "web", api.ChannelSpec{Type: "websocket"}))
 	text := strings.Repeat("<", api.MaxBodyBytes-200)
-	sent := must(c.Inbound(ctx, api.Inbound{Message: api.Message{ChannelID: "web", SenderID: new("ann"), Content: api.Text(text)}}))
+	sent := must(c.Inbound(ctx, api.Inbound{ChannelID: "web", SenderID: new("ann"), Content: api.Text(text)}))
 	require.Len(t, sent.Event.Content.Text(), len(text))
 }

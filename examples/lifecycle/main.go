@@ -45,7 +45,7 @@ func idleOut(ctx context.Context, c *client.Client) error {
 	}
 
 	fmt.Println("\nA message restarts the idle clock.")
-	message := api.Inbound{RoomID: new(room), Message: api.Message{ChannelID: "web", SenderID: new("ann"), Content: api.Text("Hello?")}}
+	message := api.Inbound{RoomID: new(room), ChannelID: "web", SenderID: new("ann"), Content: api.Text("Hello?")}
 	if _, err := c.Inbound(ctx, message); err != nil {
 		return err
 	}

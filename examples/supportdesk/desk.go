@@ -45,9 +45,8 @@ func (d *desk) register(ctx context.Context) error {
 
 // receiveSMS is the carrier's webhook. It names no room, so Threadroom routes the text to the sender's room.
 func (d *desk) receiveSMS(ctx context.Context, carrierID, from, body string) (api.Sent, error) {
-	return d.client.Inbound(ctx, api.Inbound{Message: api.Message{
-		ChannelID: phone, SenderID: &from, Content: api.Text(body), IdempotencyKey: carrierID,
-	}})
+	return d.client.Inbound(ctx, api.Inbound{
+		ChannelID: phone, SenderID: &from, Content: api.Text(body), IdempotencyKey: carrierID})
 }
 
 // handler handles the desk's bus events. On AWS, run it with lambda.Start(d.handler().Handle).
@@ -82,7 +81,7 @@ func (d *desk) answer(ctx context.Context, request api.AgentDetail) error {
 	}
 	_, err := d.client.Send(ctx, request.RoomID, api.Outbound{
 		TriggerEventID: request.Event.ID,
-		Message:        api.Message{ChannelID: assistant, Content: api.Text(reply)},
+		ChannelID:      assistant, Content: api.Text(reply),
 	})
 	if errors.Is(err, api.Forbidden) || errors.Is(err, api.RoomClosed) {
 		return nil // a person took over meanwhile, or the conversation ended

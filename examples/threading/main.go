@@ -92,8 +92,8 @@ func setUp(ctx context.Context, c *client.Client) error {
 
 func say(ctx context.Context, c *client.Client, sender, parentID, text string) (api.Event, error) {
 	sent, err := c.Inbound(ctx, api.Inbound{
-		RoomID:  new(room),
-		Message: api.Message{ChannelID: "web", SenderID: &sender, Content: api.Text(text), ParentEventID: parentID},
+		RoomID:    new(room),
+		ChannelID: "web", SenderID: &sender, Content: api.Text(text), ParentEventID: parentID,
 	})
 	if err != nil {
 		return api.Event{}, err

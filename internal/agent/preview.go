@@ -2,12 +2,11 @@ package agent
 
 import (
 	"context"
+	"encoding/json/v2"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/domain"

@@ -171,7 +171,7 @@ func (r Responder) callModel(ctx context.Context, l *lease, emit func(string)) (
 
 // storeAnswer returns an error only if another delivery of the request could succeed.
 func (r Responder) storeAnswer(ctx context.Context, l *lease, text string) (stored bool, _ error) {
-	answer := api.Outbound{Message: api.Message{ChannelID: l.Agent, Content: api.Text(text)}, TriggerEventID: l.Trigger.String()}
+	answer := api.Outbound{ChannelID: l.Agent, Content: api.Text(text), TriggerEventID: l.Trigger.String()}
 	_, err := r.Rooms.Send(ctx, access.Backend(l.Room.Org), l.Room.Room, answer)
 	switch code, _ := errors.AsType[api.Code](err); code {
 	case api.ChannelNotFound:

@@ -7,10 +7,9 @@ package bus
 
 import (
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/domain"

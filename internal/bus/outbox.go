@@ -29,7 +29,7 @@ func (e Entry) Stored() store.OutboxEntry {
 
 // FromStored is the inverse of [Entry.Stored].
 func FromStored(e store.OutboxEntry) Entry {
-	return Entry{Detail: api.Detail{ID: e.ID, OrganizationID: e.Org, RoomID: e.Room}, Type: e.Type, JSON: e.JSON}
+	return Entry{ID: e.ID, OrganizationID: e.Org, RoomID: e.Room, Type: e.Type, JSON: e.JSON}
 }
 
 // Outbox publishes the bus events that transactions have staged.

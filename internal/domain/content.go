@@ -1,9 +1,8 @@
 package domain
 
 import (
+	"encoding/json/jsontext"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Content is what an event says, as it is stored. [NewContent] makes it from a request.

@@ -2,9 +2,8 @@ package domain
 
 import (
 	"cmp"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 
 	"github.com/threadroom/threadroom/api"
 )
@@ -74,7 +73,7 @@ func (b *Body) CheckSize() error {
 
 func systemEvent(kind Kind, content *Content) *Event {
 	content.Type = string(kind)
-	return &Event{Kind: kind, Member: Member{Channel: typeSystem}, ChannelType: typeSystem, Body: &Body{Content: content}}
+	return &Event{Kind: kind, Channel: typeSystem, ChannelType: typeSystem, Body: &Body{Content: content}}
 }
 
 // NewChange returns the log entry that records an edit or a delete of target.

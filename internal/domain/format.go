@@ -1,9 +1,8 @@
 package domain
 
 import (
+	"encoding/json/jsontext"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Two releases can share a table, during a deploy or after a rollback. Two

@@ -1,10 +1,9 @@
 package domain
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/threadroom/threadroom/api"
 )

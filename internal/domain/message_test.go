@@ -1,9 +1,9 @@
 package domain_test
 
 import (
+	"encoding/json/v2"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
@@ -11,7 +11,7 @@ import (
 )
 
 func fingerprint(t *testing.T, content string) string {
-	out := api.Outbound{Message: api.Message{ChannelID: "web", IdempotencyKey: "k"}}
+	out := api.Outbound{ChannelID: "web", IdempotencyKey: "k"}
 	require.NoError(t, json.Unmarshal([]byte(content), &out.Content))
 	m, err := domain.NewOutbound(out)
 	require.NoError(t, err)

@@ -2,11 +2,10 @@ package domain
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"fmt"
 	"regexp"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/threadroom/threadroom/api"
 )

@@ -20,7 +20,7 @@ func TestASummaryAlwaysDescribesTheRepliesThatAreLeft(t *testing.T) {
 		var replies []*domain.Event
 		for step := range 60 {
 			if len(replies) == 0 || rapid.IntRange(0, 2).Draw(t, "add") > 0 {
-				reply := &domain.Event{Member: domain.Member{Participant: strconv.Itoa(rapid.IntRange(0, 7).Draw(t, "author"))}}
+				reply := &domain.Event{Participant: strconv.Itoa(rapid.IntRange(0, 7).Draw(t, "author"))}
 				head.Append(reply, root.ID, false, domain.Nonce{}, after(step))
 				root.Thread.Add(reply)
 				replies = append(replies, reply)

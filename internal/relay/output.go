@@ -1,11 +1,10 @@
 package relay
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"slices"
 	"sync"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/bus"

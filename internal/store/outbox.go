@@ -1,7 +1,7 @@
 package store
 
 import (
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 
 	"github.com/threadroom/threadroom/internal/table"
 )

@@ -37,7 +37,7 @@ func TestSizeCountsNamesAndValuesThatAreSet(t *testing.T) {
 }
 
 func write(op table.Op, sk string, size int) table.Write {
-	item := table.Item{Key: table.Key{PK: "p", SK: sk}, Rev: "1"}
+	item := table.Item{PK: "p", SK: sk, Rev: "1"}
 	item.Data = make([]byte, size-item.Size()-len("data"))
 	return table.Write{Op: op, Item: item}
 }

@@ -1,9 +1,8 @@
 package view
 
 import (
+	"encoding/json/v2"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/domain"

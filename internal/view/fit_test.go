@@ -1,10 +1,10 @@
 package view_test
 
 import (
+	"encoding/json/v2"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"

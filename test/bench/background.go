@@ -51,8 +51,8 @@ func respond(f *fixture, responder *function) time.Duration {
 	var sent api.Sent
 	check(json.Unmarshal(f.call(post("main", f.roots[0], "@echo "+f.text())), &sent))
 	event := api.BusEvent{DetailType: api.BusAgentRequested, Detail: must(json.Marshal(api.AgentDetail{
-		Detail: api.Detail{ID: sent.Event.ID, OrganizationID: tenant, RoomID: "main"},
-		Index:  sent.Event.Index, Event: sent.Event, ChannelID: "echo",
+		ID: sent.Event.ID, OrganizationID: tenant, RoomID: "main",
+		Index: sent.Event.Index, Event: sent.Event, ChannelID: "echo",
 	}))}
 	took := timed(func() { invoke[struct{}](responder, event) })
 	last := f.call(request{line: "GET " + mainRoom + "/events?order=desc&limit=1"})

@@ -2,14 +2,13 @@ package main
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"errors"
 	"io"
 	"net/http"
 	"path"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/threadroom/threadroom/internal/table"
 )

@@ -64,10 +64,10 @@ func TestRoomsAreListedNewestFirstAndByStatus(t *testing.T) {
 	room{p, "m"}.say("ann", "activity does not reorder")
 
 	for _, limit := range []int{0, 1, 2, 5} {
-		require.Equal(t, []string{"c", "b", "z", "a", "m"}, p.roomIDs(api.RoomQuery{PageQuery: api.PageQuery{Limit: limit}}))
+		require.Equal(t, []string{"c", "b", "z", "a", "m"}, p.roomIDs(api.RoomQuery{Limit: limit}))
 	}
 	for status, want := range map[api.Status][]string{api.Active: {"c", "m"}, api.Paused: {"a"}, api.Closed: {"z"}, api.Archived: {"b"}} {
-		require.Equal(t, want, p.roomIDs(api.RoomQuery{Status: status, PageQuery: api.PageQuery{Limit: 1}}))
+		require.Equal(t, want, p.roomIDs(api.RoomQuery{Status: status, Limit: 1}))
 	}
 	require.Equal(t, []api.Room{closed.state()}, must(p.api.Rooms(p.ctx, api.RoomQuery{Status: api.Closed}))(t).Rooms)
 }
@@ -77,7 +77,7 @@ func TestACursorSurvivesChangesBetweenPages(t *testing.T) {
 	for _, id := range numbered("r", 5) {
 		p.newRoom(id)
 	}
-	first := must(p.api.Rooms(p.ctx, api.RoomQuery{PageQuery: api.PageQuery{Limit: 2}}))(t)
+	first := must(p.api.Rooms(p.ctx, api.RoomQuery{Limit: 2}))(t)
 
 	p.newRoom("newer")
 	room{p, "r4"}.close()
@@ -85,7 +85,7 @@ func TestACursorSurvivesChangesBetweenPages(t *testing.T) {
 	room{p, "r1"}.close()
 	p.after(0)
 
-	require.Equal(t, []string{"r2", "r1", "r0"}, p.roomIDs(api.RoomQuery{PageQuery: api.PageQuery{Limit: 2, Cursor: *first.NextCursor}}))
+	require.Equal(t, []string{"r2", "r1", "r0"}, p.roomIDs(api.RoomQuery{Limit: 2, Cursor: *first.NextCursor}))
 }
 
 func TestAParticipantsRoomsAreListedAtAnyStatus(t *testing.T) {
@@ -102,7 +102,7 @@ func TestAParticipantsRoomsAreListedAtAnyStatus(t *testing.T) {
 	left.attach("mail", "bob@example.com")
 	left.attach("other", "ann@example.com")
 
-	q := api.RoomQuery{ChannelID: "mail", ParticipantID: "Ann@Example.com", PageQuery: api.PageQuery{Limit: 2}}
+	q := api.RoomQuery{ChannelID: "mail", ParticipantID: "Ann@Example.com", Limit: 2}
 	require.Equal(t, []string{"newest", "middle", "oldest"}, p.roomIDs(q))
 	q.Status = api.Archived
 	require.Equal(t, []string{"oldest"}, p.roomIDs(q))

@@ -55,7 +55,7 @@ func TestAnotherTenantsCursorShowsNothingOfThatTenant(t *testing.T) {
 	acme := p.tenant("acme")
 	acme.newRoom("older")
 	acme.newRoom("newer")
-	cursor := *must(acme.api.Rooms(p.ctx, api.RoomQuery{PageQuery: api.PageQuery{Limit: 1}}))(t).NextCursor
+	cursor := *must(acme.api.Rooms(p.ctx, api.RoomQuery{Limit: 1}))(t).NextCursor
 
 	require.NotContains(t, p.Do("GET", "/v1/rooms?cursor="+cursor, "").Body, "older")
 }

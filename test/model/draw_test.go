@@ -81,7 +81,7 @@ func (m *machine) drawContent(t *rapid.T) *api.Content {
 
 func (m *machine) drawMessage(t *rapid.T, r *room, inbound bool) message {
 	channel := pick(t, "channel", transports...)
-	out := api.Outbound{Message: api.Message{ChannelID: channel, Content: m.drawContent(t), IdempotencyKey: pick(t, "key", "", m.secret()[6:], "", "k")}}
+	out := api.Outbound{ChannelID: channel, Content: m.drawContent(t), IdempotencyKey: pick(t, "key", "", m.secret()[6:], "", "k")}
 	if inbound || !oneIn(t, 4, "no sender") {
 		out.SenderID = new(pick(t, "sender", senders[channel]...))
 	}
@@ -106,7 +106,7 @@ func (m *machine) drawAnswer(t *rapid.T, r *room) message {
 			triggers = slices.Insert(triggers, 0, e.ID)
 		}
 	}
-	return message{Outbound: api.Outbound{Message: api.Message{ChannelID: agent, Content: m.drawContent(t)}, TriggerEventID: pick(t, "trigger", triggers...)}}
+	return message{ChannelID: agent, Content: m.drawContent(t), TriggerEventID: pick(t, "trigger", triggers...)}
 }
 
 func drawSeconds(t *rapid.T, label string, choices ...int64) *api.Whole {

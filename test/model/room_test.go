@@ -230,9 +230,8 @@ func (r *room) bind(m member) bool {
 		return false
 	}
 	kind := channelTypes[m.channel]
-	r.bindings[m] = binding{since: int64(len(r.log)), Binding: api.Binding{
-		ChannelID: m.channel, ChannelType: kind, ParticipantID: orNil(m.participant), Group: m.participant == "" && kind != "ai", AttachedAt: *r.stamp(),
-	}}
+	r.bindings[m] = binding{since: int64(len(r.log)),
+		ChannelID: m.channel, ChannelType: kind, ParticipantID: orNil(m.participant), Group: m.participant == "" && kind != "ai", AttachedAt: *r.stamp()}
 	return true
 }
 

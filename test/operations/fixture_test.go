@@ -136,7 +136,7 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 }
 
 func answer(trigger string) api.Outbound {
-	return api.Outbound{Message: api.Message{ChannelID: "desk", Content: api.Text("Asking @bot.")}, TriggerEventID: trigger}
+	return api.Outbound{ChannelID: "desk", Content: api.Text("Asking @bot."), TriggerEventID: trigger}
 }
 
 func TestWriteANewFixture(t *testing.T) {

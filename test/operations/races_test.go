@@ -23,7 +23,7 @@ import (
 )
 
 func (r *rig) tell(text string) {
-	ok(r.Send(r.ctx, backend, r.room, api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text(text)}}))
+	ok(r.Send(r.ctx, backend, r.room, api.Outbound{ChannelID: "web", Content: api.Text(text)}))
 }
 
 // deliveries relays the stream, and returns each message's text with its recipients.

@@ -84,7 +84,7 @@ func (s *simulation) answerExternally(d dice, name string, request api.AgentDeta
 		s.background.Go(func() { s.sweep(name+"/sweep", 0) })
 		time.Sleep(d.upTo(10 * time.Millisecond))
 	}
-	c := &call{name: name, kind: "respond", Ref: domain.Ref{Org: request.OrganizationID, Room: request.RoomID}}
+	c := &call{name: name, kind: "respond", Org: request.OrganizationID, Room: request.RoomID}
 	s.invoke(c, 100*time.Millisecond, func(svc *system.System) error {
 		answer := api.Message{ChannelID: external, Content: api.Text(answerOf(c))}
 		_, err := svc.Send(context.Background(), access.Backend(c.Org), c.Room, api.Outbound{Message: answer, TriggerEventID: request.Event.ID})

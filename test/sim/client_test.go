@@ -221,7 +221,7 @@ func (c *client) sendNamed() {
 
 func (c *client) sendRouted() {
 	m := c.drawMessage(c.drawRoom(0).Room, "sms", pick(c.dice, ann, ann, bo, guest))
-	c.send(call{kind: "route", Ref: domain.Ref{Org: c.org}, messages: []api.Message{m}}, func(ctx context.Context, svc *system.System, r *call) error {
+	c.send(call{kind: "route", Org: c.org, messages: []api.Message{m}}, func(ctx context.Context, svc *system.System, r *call) error {
 		sent, err := svc.Inbound(ctx, access.Backend(r.Org), api.Inbound{Message: m})
 		r.sent = []api.Sent{sent}
 		return err

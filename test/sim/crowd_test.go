@@ -19,7 +19,7 @@ import (
 func (f *fleet) rush(t *testing.T, writers int) (refusals []error, took time.Duration) {
 	ref := f.createRoom(t, "crowded", nil)
 	say := func(svc *system.System, text, parent string) (api.Sent, error) {
-		return svc.Send(t.Context(), access.Backend(ref.Org), ref.Room, api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text(text), ParentEventID: parent}})
+		return svc.Send(t.Context(), access.Backend(ref.Org), ref.Room, api.Outbound{ChannelID: "web", Content: api.Text(text), ParentEventID: parent})
 	}
 	root, err := say(f.direct, "root", "")
 	require.NoError(t, err)

@@ -85,7 +85,7 @@ type process struct {
 func (s *simulation) invoke(c *call, lifetime time.Duration, run func(*system.System) error) *call {
 	d := newDice(s.seed, "process", c.name)
 	s.mu.Lock()
-	p := &process{sim: s, call: c, table: s.faulty.Handler(c.name), hazards: s.hazards, server: s.server.Load(), lookout: lookout{listed: map[table.Key]string{}}}
+	p := &process{sim: s, call: c, table: s.faulty.Handler(c.name), hazards: s.hazards, server: s.server.Load(), listed: map[table.Key]string{}}
 	s.calls = append(s.calls, c)
 	s.mu.Unlock()
 	if p.server != nil {

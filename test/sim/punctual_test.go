@@ -85,7 +85,7 @@ func TestASweepFindsRoomsWhoseIndexEntriesAreOnTheMove(t *testing.T) {
 		}
 		time.Sleep(100 * time.Second)
 		for _, ref := range rooms {
-			_, err := svc.Send(t.Context(), access.Backend(ref.Org), ref.Room, api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text("hi")}})
+			_, err := svc.Send(t.Context(), access.Backend(ref.Org), ref.Room, api.Outbound{ChannelID: "web", Content: api.Text("hi")})
 			require.NoError(t, err)
 		}
 		time.Sleep(31 * time.Second)
@@ -118,7 +118,7 @@ func (f *fleet) converse(t *testing.T, ref domain.Ref, end time.Time) (lulls []l
 			return lulls
 		}
 		began := time.Now()
-		_, err := svc.Inbound(t.Context(), access.Backend(org), api.Inbound{RoomID: &ref.Room, Message: api.Message{ChannelID: "web", SenderID: new("ann"), Content: api.Text("hi")}})
+		_, err := svc.Inbound(t.Context(), access.Backend(org), api.Inbound{RoomID: &ref.Room, ChannelID: "web", SenderID: new("ann"), Content: api.Text("hi")})
 		if err != nil {
 			assert.ErrorIs(t, err, api.RoomClosed)
 			return lulls

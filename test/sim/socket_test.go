@@ -49,7 +49,7 @@ func (c *client) listen() {
 	c.sim.mu.Lock()
 	c.sim.sockets[s.id] = s
 	c.sim.mu.Unlock()
-	s.connect = c.do(call{kind: "connect", Ref: domain.Ref{Org: c.org}}, func(ctx context.Context, svc *system.System, _ *call) error {
+	s.connect = c.do(call{kind: "connect", Org: c.org}, func(ctx context.Context, svc *system.System, _ *call) error {
 		return svc.Connect(ctx, strings.TrimPrefix(ticket.URL, "?ticket="), s.id)
 	})
 	if s.connect.err != nil || c.dice.chance(0.3) {

@@ -38,7 +38,7 @@ func New(cfg aws.Config) *Model {
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
 		o.HTTPClient = awssdk.PlainBodyClient{Next: o.HTTPClient}
 	})
-	return &Model{Runner: model.Runner{Timing: model.DefaultTiming()}, options: client.Options()}
+	return &Model{Timing: model.DefaultTiming(), options: client.Options()}
 }
 
 // Answer implements [agent.Model].

@@ -169,7 +169,7 @@ func TestStoredReasoningIsNotFedBack(t *testing.T) {
 func TestAnOverflowDropsTheOldestMessagesAndTheRootLast(t *testing.T) {
 	prompt := question
 	prompt.Messages = nil
-	for _, text := range strings.Fields("root 1 2 3 4 5 When?") {
+	for text := range strings.FieldsSeq("root 1 2 3 4 5 When?") {
 		prompt.Messages = append(prompt.Messages, agent.Message{Speaker: "a", Text: text})
 	}
 	sent, err := conversations(t, prompt, 20)

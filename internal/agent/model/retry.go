@@ -15,9 +15,8 @@ const deadlineMargin = 5 * time.Second
 // retry calls try, with backoff, while it returns a retryable *Failure and the deadline is not near.
 // If the context ends, the error also includes the last such failure.
 func retry(ctx context.Context, timing Timing, try func() (text string, retryable bool, err error)) (string, error) {
-	policy := &retryAfterBackOff{ExponentialBackOff: backoff.ExponentialBackOff{
-		InitialInterval: timing.Backoff, MaxInterval: 10 * timing.Backoff, Multiplier: 2, RandomizationFactor: 0.5,
-	}}
+	policy := &retryAfterBackOff{
+		InitialInterval: timing.Backoff, MaxInterval: 10 * timing.Backoff, Multiplier: 2, RandomizationFactor: 0.5}
 	options := []backoff.RetryOption{backoff.WithBackOff(policy), backoff.WithMaxTries(uint(timing.MaxAttempts))}
 	if deadline, ok := ctx.Deadline(); ok {
 		left := time.Until(deadline)

@@ -31,7 +31,7 @@ type Model struct {
 // if baseURL is "". It calls key once per answer; key may be nil, or return "", if the server
 // needs no API key. The Model reads no environment variables.
 func New(baseURL string, key func(context.Context) (string, error)) *Model {
-	return &Model{Runner: model.Runner{Timing: model.DefaultTiming()}, baseURL: strings.TrimSpace(baseURL), key: key}
+	return &Model{Timing: model.DefaultTiming(), baseURL: strings.TrimSpace(baseURL), key: key}
 }
 
 // Answer implements [agent.Model].

@@ -2,10 +2,9 @@ package eventbridge
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // quoteHugeIntegers turns each integer that needs more than 64 bits into a JSON string. Callers'

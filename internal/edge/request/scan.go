@@ -3,10 +3,9 @@ package request
 import (
 	"bytes"
 	"cmp"
+	"encoding/json/jsontext"
 	"errors"
 	"reflect"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/threadroom/threadroom/api"
 )

@@ -1,10 +1,9 @@
 package socket
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"net/http"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/edge/httpapi"

@@ -4,10 +4,9 @@ package socket
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"log/slog"
 	"net/http"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/access"

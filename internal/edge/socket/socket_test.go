@@ -165,7 +165,7 @@ func TestEveryReplyFitsAndAPagerMissesNothing(t *testing.T) {
 	sizes := []int{50_000, 50_000, 50_000, 200_000, 10, api.MaxFrameBytes - 1000, 200_000}
 	ref := `"` + strings.Repeat("r", 1000) + `"`
 	for _, size := range sizes {
-		sent, err := r.svc.Send(t.Context(), access.Backend(r.scope.Org), r.scope.Room, api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text(strings.Repeat("é\n", size/4))}})
+		sent, err := r.svc.Send(t.Context(), access.Backend(r.scope.Org), r.scope.Room, api.Outbound{ChannelID: "web", Content: api.Text(strings.Repeat("é\n", size/4))})
 		require.NoError(t, err)
 		require.Equal(t, size > 100_000, call[api.Event](t, r, "bob", `{"action":"get","ref":`+ref+`,"event_id":"`+sent.Event.ID+`"}`, 200).Body.Truncated)
 	}

@@ -79,15 +79,15 @@ func (t *threshold) UnmarshalText(text []byte) error {
 }
 
 func (t threshold) String() string {
-	var text string
+	var text strings.Builder
 	for _, unit := range []struct {
 		name    string
 		seconds threshold
 	}{{"d", 86400}, {"h", 3600}, {"m", 60}, {"s", 1}} {
 		if t >= unit.seconds {
-			text += fmt.Sprintf("%d%s", t/unit.seconds, unit.name)
+			text.WriteString(fmt.Sprintf("%d%s", t/unit.seconds, unit.name))
 			t %= unit.seconds
 		}
 	}
-	return cmp.Or(text, "0s")
+	return cmp.Or(text.String(), "0s")
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func entries(kind, org string, id int) []bus.Entry {
-	return []bus.Entry{{Detail: api.Detail{ID: fmt.Sprint(id), OrganizationID: org, RoomID: "r"}, Type: kind, JSON: []byte(`{}`)}}
+	return []bus.Entry{{ID: fmt.Sprint(id), OrganizationID: org, RoomID: "r", Type: kind, JSON: []byte(`{}`)}}
 }
 
 func TestRecentEventsAreBoundedAndKeptApart(t *testing.T) {

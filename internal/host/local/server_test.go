@@ -389,7 +389,7 @@ func TestWhatAConsumerHasNotTakenOutlastsARestart(t *testing.T) {
 	require.NoError(t, err)
 	_, err = c.PutChannel(ctx, "sms", api.ChannelSpec{Type: "sms", DefaultAgents: []string{"bot"}})
 	require.NoError(t, err)
-	_, err = c.Inbound(ctx, api.Inbound{Message: api.Message{ChannelID: "sms", SenderID: new("ann"), Content: api.Text("@bot hello")}})
+	_, err = c.Inbound(ctx, api.Inbound{ChannelID: "sms", SenderID: new("ann"), Content: api.Text("@bot hello")})
 	require.NoError(t, err)
 	require.NoError(t, server.Close())
 

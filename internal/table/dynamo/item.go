@@ -40,7 +40,7 @@ func decodeItem(attrs attributes) (table.Item, error) {
 		return table.Item{}, errors.New("table: an item without pk and sk; is this a Threadroom table?")
 	}
 	return table.Item{
-		Key:    table.Key{PK: r.PK, SK: r.SK},
+		PK: r.PK, SK: r.SK,
 		Format: r.Format, Rev: r.Rev, Data: r.Data, Count: r.Count, Expires: r.Expires,
 		Threads:  table.IndexKey{PK: r.ThreadPK, SK: r.ThreadSK},
 		Due:      table.IndexKey{PK: r.DuePK, SK: r.DueSK},

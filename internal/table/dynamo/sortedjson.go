@@ -3,12 +3,12 @@ package dynamo
 import (
 	"bytes"
 	"context"
+	"encoding/json/jsontext"
 	"io"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // sortedJSON sorts the keys in a request's JSON, so that a retry has identical bytes. The SDK writes

@@ -78,7 +78,7 @@ func (s subject) scan() (items []table.Item) {
 	return items
 }
 
-func item(sk, rev string) table.Item { return table.Item{Key: table.Key{PK: "p", SK: sk}, Rev: rev} }
+func item(sk, rev string) table.Item { return table.Item{PK: "p", SK: sk, Rev: rev} }
 
 func numbered(n int) []table.Item {
 	items := make([]table.Item, n)
@@ -91,7 +91,7 @@ func numbered(n int) []table.Item {
 // full has every field set.
 func full(sk string) table.Item {
 	return table.Item{
-		Key: table.Key{PK: "p", SK: sk}, Format: 1, Rev: "1", Data: []byte("\x00\xff<data>"), Count: -3, Expires: 4102444800,
+		PK: "p", SK: sk, Format: 1, Rev: "1", Data: []byte("\x00\xff<data>"), Count: -3, Expires: 4102444800,
 		Threads: table.IndexKey{PK: "t", SK: "t1"}, Due: table.IndexKey{PK: "d", SK: "d1"}, Listings: table.IndexKey{PK: "l", SK: "l1"},
 	}
 }

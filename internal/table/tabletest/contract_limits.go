@@ -16,7 +16,7 @@ var limitClauses = []clause{
 			"number of writes":    puts(table.MaxWrites+1, 100),
 			"commit":              puts(11, 390<<10),
 			"one write per item":  {put(item("a", "1"), ""), {Op: table.Check, Item: item("a", "")}},
-			"partition key":       {put(table.Item{Key: table.Key{PK: longPK, SK: "a"}, Rev: "1"}, "")},
+			"partition key":       {put(table.Item{PK: longPK, SK: "a", Rev: "1"}, "")},
 			"sort key":            {put(item(longSK, "1"), "")},
 			"index partition key": {put(listed(item("a", "1"), longPK, "a"), "")},
 			"index sort key":      {put(listed(item("a", "1"), "l", longSK), "")},
@@ -31,7 +31,7 @@ var limitClauses = []clause{
 		s.commit(puts(1, 290<<10)...) // moto counts bytes as base64, and so refuses 300 KB
 
 		pk, sk := strings.Repeat("é", 1024), strings.Repeat("é", 512)
-		longest := listed(table.Item{Key: table.Key{PK: pk, SK: sk}, Rev: "1"}, pk, sk)
+		longest := listed(table.Item{PK: pk, SK: sk, Rev: "1"}, pk, sk)
 		s.store(longest)
 		require.Equal(s, &longest, s.get(longest.Key))
 		require.Len(s, s.all(table.Query{Index: table.Listings, PK: pk, From: sk, To: sk, Limit: 1}), 1)

@@ -32,7 +32,7 @@ var readClauses = []clause{
 			s.store(listed(item(sk, "1"), "p", sk))
 		}
 		for _, pk := range []string{"o", "pp", "q"} {
-			s.store(listed(table.Item{Key: table.Key{PK: pk, SK: "c"}, Rev: "1"}, pk, "c"))
+			s.store(listed(table.Item{PK: pk, SK: "c", Rev: "1"}, pk, "c"))
 		}
 		for _, c := range []struct{ from, to, want string }{
 			{"", "", "b bb c d f"}, {"c", "", "c d f"}, {"", "b", "b"}, {"bb", "d", "bb c d"}, {"a", "z", "b bb c d f"},
@@ -81,7 +81,7 @@ var readClauses = []clause{
 		for _, pk := range []string{"a", "a\x00", "a\x00\x01b", "ab"} {
 			var items []table.Item
 			for _, sk := range texts {
-				items = append(items, listed(table.Item{Key: table.Key{PK: pk, SK: sk}, Rev: "1"}, pk, sk))
+				items = append(items, listed(table.Item{PK: pk, SK: sk, Rev: "1"}, pk, sk))
 			}
 			s.store(items...)
 		}

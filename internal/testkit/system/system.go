@@ -50,7 +50,7 @@ func New(cfg Config) *System {
 	service, broadcaster := rooms.New(s, cfg.Bus, log), live.NewBroadcaster(s, cfg.Sockets, log)
 	return &System{
 		Service:     service,
-		Connections: live.Connections{Store: s},
+		Store:       s,
 		sweeper:     sweep.Sweeper{Store: s, Bus: cfg.Bus, Relay: relay.Relay{Store: s}, Log: log},
 		responder:   agent.Responder{Store: s, Rooms: service, Sockets: broadcaster, Models: cfg.Models, Log: log},
 		broadcaster: broadcaster,

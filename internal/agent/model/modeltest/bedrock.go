@@ -3,6 +3,7 @@ package modeltest
 import (
 	"bytes"
 	"cmp"
+	"encoding/json/v2"
 	"errors"
 	"net/http"
 	"slices"
@@ -10,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
-	"github.com/go-json-experiment/json"
 )
 
 // Bedrock starts a server for Converse and ConverseStream, which lasts as long

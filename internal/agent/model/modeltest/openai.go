@@ -2,11 +2,10 @@ package modeltest
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"net/http"
 	"slices"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 )
 
 // OpenAI starts a server for chat completions, which lasts as long as the test.

@@ -43,9 +43,8 @@ func expectRefusal(what string, err error, want api.Code) error {
 }
 
 func (r *run) say(ctx context.Context, room, parent, text string) (api.Event, error) {
-	sent, err := r.client.Inbound(ctx, api.Inbound{RoomID: &room, Message: api.Message{
-		ChannelID: web, SenderID: new("ann"), Content: api.Text(text), ParentEventID: parent,
-	}})
+	sent, err := r.client.Inbound(ctx, api.Inbound{RoomID: &room,
+		ChannelID: web, SenderID: new("ann"), Content: api.Text(text), ParentEventID: parent})
 	return sent.Event, err
 }
 
@@ -108,7 +107,7 @@ func (r *run) idempotency(ctx context.Context) error {
 		return err
 	}
 	send := func(text string) (api.Sent, error) {
-		return r.client.Send(ctx, room, api.Outbound{Message: api.Message{ChannelID: web, Content: api.Text(text), IdempotencyKey: "once"}})
+		return r.client.Send(ctx, room, api.Outbound{ChannelID: web, Content: api.Text(text), IdempotencyKey: "once"})
 	}
 	first, err := send("hello")
 	if err != nil {
@@ -130,7 +129,7 @@ func (r *run) routing(ctx context.Context) error {
 	var rooms []string
 	route := func(senders ...string) error {
 		for _, sender := range senders {
-			sent, err := r.client.Inbound(ctx, api.Inbound{Message: api.Message{ChannelID: line, SenderID: &sender, Content: api.Text("hello")}})
+			sent, err := r.client.Inbound(ctx, api.Inbound{ChannelID: line, SenderID: &sender, Content: api.Text("hello")})
 			if err != nil {
 				return err
 			}

@@ -42,7 +42,7 @@ func (r *run) socket(ctx context.Context) error {
 	// Test a message so long that API Gateway must split its event and the history page into several
 	// frames. Send it over HTTP, because a client may send only 32 KiB on a socket.
 	long := strings.Repeat("x", api.MaxFrameBytes*9/10)
-	if _, err := r.client.Send(ctx, room, api.Outbound{Message: api.Message{ChannelID: web, Content: api.Text(long)}}); err != nil {
+	if _, err := r.client.Send(ctx, room, api.Outbound{ChannelID: web, Content: api.Text(long)}); err != nil {
 		return err
 	}
 	if err := exchange(ctx, conn, `{"action":"history"}`, http.StatusOK, long); err != nil {

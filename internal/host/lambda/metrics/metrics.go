@@ -3,10 +3,9 @@
 package metrics
 
 import (
+	"encoding/json/v2"
 	"io"
 	"time"
-
-	"github.com/go-json-experiment/json"
 )
 
 // Namespace is the CloudWatch namespace of all metrics. Their only dimension is FunctionName.

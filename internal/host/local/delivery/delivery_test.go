@@ -3,6 +3,7 @@ package delivery
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,7 +15,6 @@ import (
 	"time"
 
 	smithytime "github.com/aws/smithy-go/time"
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
@@ -129,7 +129,7 @@ func (r *rig) agent(ref domain.Ref, provider string) {
 }
 
 func (r *rig) say(ref domain.Ref, text string) api.Event {
-	sent, err := r.svc.Send(r.t.Context(), access.Backend(ref.Org), ref.Room, api.Outbound{Message: api.Message{ChannelID: "web", Content: api.Text(text)}})
+	sent, err := r.svc.Send(r.t.Context(), access.Backend(ref.Org), ref.Room, api.Outbound{ChannelID: "web", Content: api.Text(text)})
 	require.NoError(r.t, err)
 	return sent.Event
 }

@@ -3,10 +3,9 @@ package delivery
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json/v2"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/bus"
