@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -208,3 +209,67 @@ func TestAHalfVisibleDetachWhoseAnswerWasLostIsNotTakenForRefused(t *testing.T) 
 		})
 	}
 }
+
+// failingRead refuses its nth read with an error that no retry cures.
+type failingRead struct {
+	table.Table
+	n                   atomic.Int64
+	commitsAfterFailure atomic.Int64
+}
+
+func (f *failingRead) Get(ctx context.Context, keys []table.Key) (map[table.Key]table.Item, error) {
+	if f.n.Add(-1) == 0 {
+		return nil, tabletest.ErrRefused
+	}
+	return f.Table.Get(ctx, keys)
+}
+
+func (f *failingRead) Query(ctx context.Context, q table.Query) (table.Page, error) {
+	if f.n.Add(-1) == 0 {
+		return table.Page{}, tabletest.ErrRefused
+	}
+	return f.Table.Query(ctx, q)
+}
+
+func (f *failingRead) Commit(ctx context.Context, token string, writes []table.Write) error {
+	if f.n.Load() <= 0 {
+		f.commitsAfterFailure.Add(1)
+	}
+	return f.Table.Commit(ctx, token, writes)
+}
+
+func TestAFailedReadIsReportedAndNeverTakenForAMissingItem(t *testing.T) {
+	faulty(t, func(r *rig) {
+		root := r.furnish()
+		reply := r.say("bob", "reply", root)
+		r.route("sms", "+12025550101", "hello", "")
+		for name, operation := range map[string]func(*system.System) error{
+			"route": func(s *system.System) error {
+				return errorOf(s.Inbound(r.ctx, backend, api.Inbound{ChannelID: "sms", SenderID: new("+12025550101"), Content: api.Text("again")}))
+			},
+			"reply": func(s *system.System) error {
+				return errorOf(s.Send(r.ctx, backend, r.room, api.Outbound{Message: message("ann", "hi", root)}))
+			},
+			"thread": func(s *system.System) error {
+				return errorOf(s.Events(r.ctx, backend, r.room, api.EventQuery{ParentEventID: root}))
+			},
+			"delete": func(s *system.System) error { return errorOf(s.Delete(r.ctx, backend, r.room, reply)) },
+			"rooms":  func(s *system.System) error { return errorOf(s.Rooms(r.ctx, backend, api.RoomQuery{})) },
+		} {
+			for n := int64(1); ; n++ {
+				failing := &failingRead{Table: r.engine}
+				failing.n.Store(n)
+				err := operation(system.New(system.Config{Table: failing}))
+				if failing.n.Load() > 0 { // the operation has fewer than n reads
+					require.NoError(t, err, name)
+					require.Greater(t, n, int64(1), name)
+					break
+				}
+				require.ErrorIs(t, err, tabletest.ErrRefused, "%s, read %d", name, n)
+				require.Zero(t, failing.commitsAfterFailure.Load(), "%s, read %d", name, n)
+			}
+		}
+	})
+}
+
+func errorOf[T any](_ T, err error) error { return err }

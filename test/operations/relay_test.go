@@ -176,3 +176,17 @@ func TestAHangupThatFailsHoldsUpNoRecord(t *testing.T) {
 		require.NoError(t, errors.Join(svc.Relay(r.ctx, r.stream())...))
 	})
 }
+
+func TestARoomWithMoreBridgedChannelsThanItsHeadListsLosesNoRecipient(t *testing.T) {
+	metered(t, func(r *rig) {
+		var members []string
+		for i := range 20 {
+			channel := fmt.Sprint("push", i)
+			r.channel(channel, api.ChannelSpec{Type: "push"})
+			members = append(members, r.attachMany(channel, channel+"-", 2)...)
+			r.say("ann", "hello", "")
+			require.ElementsMatch(t, members, r.recipients())
+		}
+		r.requireSound()
+	})
+}

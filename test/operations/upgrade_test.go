@@ -94,7 +94,7 @@ func TestAnOldRoomIsInCompanyOnlyIfASecondAddressWroteItsWayIn(t *testing.T) {
 					ok(r.Inbound(r.ctx, backend, api.Inbound{Message: carl, RoomID: &room}))
 				}
 				ok(r.Attach(r.ctx, backend, room, api.Attachment{ChannelID: "mail", ParticipantID: carl.SenderID}))
-				r.rewrite(withoutRoutingFields)
+				r.rewrite(asFormat1)
 
 				require.Equal(t, wrote, r.route("mail", "carl@example.com", "private", "").RoomCreated)
 				require.Equal(t, wrote, r.route("mail", "ann@example.com", "private", "").RoomCreated)
@@ -103,7 +103,29 @@ func TestAnOldRoomIsInCompanyOnlyIfASecondAddressWroteItsWayIn(t *testing.T) {
 	}
 }
 
-var withoutRoutingFields = replace(`,"(co|occ|spoke)":\w+`, "")
+// asFormat1 rewrites a head as format 1 has it.
+func asFormat1(item *table.Item) {
+	replace(`,"(co|occ|spoke)":\w+`, "")(item)
+	replace(`"bridged":\[.*?\]`, `"bridges":9223372036854775849`)(item)
+	item.Format = 1
+}
+
+func TestAnOldRoomKeepsItsRecipientsAndItsCrowdCostsNothingOnceItIsUpgraded(t *testing.T) {
+	metered(t, func(r *rig) {
+		members := r.attachMany("sms", "+1202555014", 2)
+		r.attachMany("web", "visitor", 100)
+		r.rewrite(asFormat1)
+		itemsRead := func(send func()) int {
+			r.stream()
+			send()
+			return r.cost(func() { require.ElementsMatch(t, members, r.recipients()) }).ItemsRead
+		}
+		require.Greater(t, itemsRead(func() { r.tell("an outbound message upgrades nothing") }), 100)
+		r.requireSound()
+		require.Less(t, itemsRead(func() { r.say("visitor0", "an inbound one does", "") }), 10)
+		r.requireSound()
+	})
+}
 
 func TestAnOldRouteIntoAStrangersRoomIsDropped(t *testing.T) {
 	faulty(t, func(r *rig) {
@@ -111,7 +133,7 @@ func TestAnOldRouteIntoAStrangersRoomIsDropped(t *testing.T) {
 		r.room = r.route("sms", ann, "hello", "").Event.RoomID
 		ok(r.try(api.Message{ChannelID: "sms", SenderID: new(carl), Content: api.Text("wrong room")}))
 		ok(r.Attach(r.ctx, backend, r.room, api.Attachment{ChannelID: "sms", ParticipantID: new(carl)})) // for the route that writing once left
-		r.rewrite(withoutRoutingFields)
+		r.rewrite(asFormat1)
 
 		require.Equal(t, r.room, r.route("sms", ann, "again", "").Event.RoomID)
 		require.True(t, r.route("sms", carl, "private", "").RoomCreated)
@@ -157,7 +179,7 @@ func TestAnOldRoomKeepsThoseWhoBelongAndNobodyElse(t *testing.T) {
 				r.channel("mail", api.ChannelSpec{Type: "email"})
 				c.before(r)
 				attach(r, carl) // for the route that writing once left
-				if r.rewrite(withoutRoutingFields); c.after != nil {
+				if r.rewrite(asFormat1); c.after != nil {
 					c.after(r)
 				}
 				require.Equal(t, !c.stays, r.route("mail", carl, "private", "").RoomCreated)
@@ -199,7 +221,7 @@ func crowdOldRoom(r *rig) {
 		ok(r.try(api.Message{ChannelID: "mail", SenderID: &address, Content: api.Text("hello")}))
 		ok(r.Attach(r.ctx, backend, r.room, api.Attachment{ChannelID: "mail", ParticipantID: &address}))
 	}
-	r.rewrite(withoutRoutingFields)
+	r.rewrite(asFormat1)
 }
 
 func TestADetachWithManySocketsFitsBesideAnUpgrade(t *testing.T) {
@@ -224,7 +246,7 @@ func TestAnOldPausedRoomGetsAnAnswerOnlyIfItAsked(t *testing.T) {
 				if r.sweep(); asked {
 					r.tell("what is your zip?")
 				}
-				r.rewrite(withoutRoutingFields)
+				r.rewrite(asFormat1)
 				require.Equal(t, !asked, r.route("sms", "+12025550101", "20001", "").RoomCreated)
 			})
 		})

@@ -65,6 +65,7 @@ func TestRepairRebuildsWhatIsDerived(t *testing.T) {
 		"a timeline pointer":     {` T#0+6$`, replace(`"pt":\d+`, `"pt":9`)},
 		"the head's count":       {` H$`, replace(`"next":7`, `"next":5`)},
 		"the head's agents":      {` H$`, replace(`"agents":\["bot"\]`, `"agents":[]`)},
+		"the head's bridges":     {` H$`, replace(`,"bridged":\["sms"\]`, ``)},
 		"a late deadline":        {` H$`, replace(`"due":`, `"due":1`)},
 		"a missing due entry":    {` H$`, func(item *table.Item) { item.Due = table.IndexKey{} }},
 		"a participant's rooms":  {` B#web#`, func(item *table.Item) { item.Listings = table.IndexKey{} }},
@@ -76,6 +77,7 @@ func TestRepairRebuildsWhatIsDerived(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			faulty(t, func(r *rig) {
 				root := r.furnish()
+				r.attachMany("sms", "+1202555014", 1)
 				r.requireSound()
 				everything := func() []api.EventPage {
 					return []api.EventPage{

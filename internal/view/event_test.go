@@ -1,0 +1,53 @@
+package view_test
+
+import (
+	"encoding/json/v2"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/view"
+)
+
+// A field that is added to api.Content fails this test until it is stored and shown too.
+func TestEveryFieldOfContentComesBackFromTheStore(t *testing.T) {
+	unseen := map[string]bool{}
+	for field := range reflect.TypeFor[api.Content]().Fields() {
+		unseen[field.Name] = !slices.Contains([]string{"Code", "Data", "TargetEventID", "RootEventID"}, field.Name) // only the server writes these
+	}
+	for _, sent := range []string{
+		`{"type":"rich","body":"a","format":"b","plain_text":"c","buttons":[1],"cards":[2],"quick_replies":[3]}`,
+		`{"type":"template","template_id":"a","language":"b","parameters":{"n":12345678901234567890}}`,
+		`{"type":"media","url":"a","mime_type":"b","filename":"c","size_bytes":1,"caption":"d"}`,
+		`{"type":"video","url":"a","duration_seconds":1.5,"transcript":"b","thumbnail_url":"c"}`,
+		`{"type":"location","latitude":1,"longitude":2,"label":"a","address":"b"}`,
+		`{"type":"composite","parts":[{"type":"text","body":"a"}]}`,
+	} {
+		var in api.Content
+		require.NoError(t, json.Unmarshal([]byte(sent), &in))
+		content, err := domain.NewContent(&in)
+		require.NoError(t, err)
+		stored, err := json.Marshal(domain.Body{Content: content})
+		require.NoError(t, err)
+		e := domain.Event{Body: new(domain.Body)}
+		require.NoError(t, json.Unmarshal(stored, e.Body))
+		require.Equal(t, &in, view.Event(view.Participant, domain.Ref{}, &e).Content)
+		for field, value := range reflect.ValueOf(in).Fields() {
+			unseen[field.Name] = unseen[field.Name] && value.IsZero()
+		}
+	}
+	for name, missing := range unseen {
+		require.False(t, missing, "no example has %s", name)
+	}
+}
+
+func TestOnlyTheBackendSeesARawPayload(t *testing.T) {
+	e := &domain.Event{Body: &domain.Body{RawPayload: []byte(`"secret"`)}}
+	for viewer := view.Viewer(-1); viewer <= view.Backend+1; viewer++ {
+		require.Equal(t, viewer == view.Backend, view.Event(viewer, domain.Ref{}, e).Source.RawPayload != nil)
+	}
+}
