@@ -41,10 +41,10 @@ type product struct {
 
 func onEndpoint() bool { return os.Getenv(tabletest.EndpointVariable) != "" }
 
-// large skips a test on an endpoint, since moto slows with the size of a table.
+// large skips a test under -short, and on an endpoint, since moto slows with the size of a table.
 func large(t *testing.T) {
-	if onEndpoint() {
-		t.Skip("too large for an emulator")
+	if onEndpoint() || testing.Short() {
+		t.Skip("too large for an emulator or a quick run")
 	}
 }
 

@@ -28,7 +28,7 @@ import (
 
 func TestMain(m *testing.M) {
 	defaults := map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true", "rapid.checks": "100", "rapid.steps": "120"}
-	if onEndpoint() {
+	if onEndpoint() || slices.Contains(os.Args, "-test.short=true") {
 		defaults["rapid.checks"], defaults["rapid.steps"] = "4", "50"
 	}
 	for name, value := range defaults {

@@ -70,8 +70,8 @@ func TestAReplyCostsTheSameUnderAnyRoot(t *testing.T) {
 			r.say(repliers[i], "attaches", "")
 		}
 		sizes := []int{100 << 10}
-		for size := 0; size < 1100; size += 20 {
-			sizes = append(sizes, size)
+		for bytes := 0; bytes < 1100; bytes += size(20, 100) {
+			sizes = append(sizes, bytes)
 		}
 		for _, size := range sizes {
 			root := r.say(repliers[0], strings.Repeat("x", size), "")
@@ -159,7 +159,7 @@ func TestDeletedRepliesCostAThreadPageNothing(t *testing.T) {
 			}
 			return usage
 		}
-		require.Equal(r.t, pages(0), pages(10_000))
+		require.Equal(r.t, pages(0), pages(size(10_000, 100)))
 	})
 }
 
@@ -175,7 +175,7 @@ func TestADeleteReadsABoundedPartOfALongThread(t *testing.T) {
 		}
 		deleteAfter(99)
 		require.Equal(r.t, []string{"ann", "bob"}, names())
-		short, long := deleteAfter(100), deleteAfter(2000)
+		short, long := deleteAfter(100), deleteAfter(size(2000, 300))
 		require.Equal(r.t, short.ItemsRead, long.ItemsRead)
 		require.Less(r.t, long.ItemsRead, 250)
 		require.Equal(r.t, []string{"ann"}, names())

@@ -136,6 +136,9 @@ func (hangingBus) Publish(ctx context.Context, entries []bus.Entry) []error {
 }
 
 func TestAHangingBusDelaysNoTimer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("too large for a quick run")
+	}
 	faulty(t, func(r *rig) {
 		const rooms = 1500 // more than the outbox holds
 		for i := range rooms {

@@ -151,7 +151,8 @@ func TestASlowSocketIsWaitedForOnceAndServedAgainWhenItKeepsUp(t *testing.T) {
 func TestManyRoomsShareOneLimitOnPostsAndMissNoFrame(t *testing.T) {
 	metered(t, func(r *rig) {
 		all := map[string]time.Duration{}
-		for room := range 50 {
+		rooms := size(50, 5)
+		for room := range rooms {
 			r.room = r.create(fmt.Sprint("room", room), api.NewRoom{})
 			delays := map[string]time.Duration{}
 			for listener := range 30 {
@@ -164,7 +165,7 @@ func TestManyRoomsShareOneLimitOnPostsAndMissNoFrame(t *testing.T) {
 		svc, s := r.listen(nil, nil)
 		s.delays = all
 		require.NoError(t, errors.Join(svc.Relay(r.ctx, r.stream())...))
-		require.Len(t, s.frames, 1500)
+		require.Len(t, s.frames, 30*rooms)
 		require.Equal(t, 64, s.mostOpen)
 	})
 }

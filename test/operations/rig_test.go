@@ -57,6 +57,14 @@ func faulty(t *testing.T, test func(*rig)) {
 	})
 }
 
+// size returns how large a case is: smaller under -short.
+func size(full, short int) int {
+	if testing.Short() {
+		return short
+	}
+	return full
+}
+
 func simulate(t *testing.T, test func(*rig), wrap func(*rig) table.Table) {
 	t.Helper()
 	t.Parallel()

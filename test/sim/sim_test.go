@@ -32,6 +32,13 @@ var (
 	onlySeed  = flag.Uint64("seed", 0, "run this one seed of TestSimulation, and print its history")
 )
 
+func TestMain(m *testing.M) {
+	if flag.Parse(); testing.Short() {
+		*seedCount = min(*seedCount, 5)
+	}
+	m.Run()
+}
+
 func TestSimulation(t *testing.T) {
 	if *onlySeed != 0 {
 		s := simulate(t, *onlySeed)

@@ -19,6 +19,9 @@ import (
 )
 
 func withDueRooms(t *testing.T, count int, latency time.Duration, test func(*testing.T, *fleet)) {
+	if count >= 1000 && testing.Short() {
+		t.Skip("too large for a quick run: run make test-sim")
+	}
 	withFleet(t, tabletest.Faults{Seed: 1, Latency: latency}, func(t *testing.T, f *fleet) {
 		for i := range count {
 			f.createRoom(t, fmt.Sprint("room-", i), &api.Timers{ClosedAfterSeconds: api.Seconds(1)})

@@ -38,6 +38,9 @@ type browser struct {
 
 func findChromium(t *testing.T) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("it drives a browser: run make test-browser")
+	}
 	if path := os.Getenv("THREADROOM_TEST_CHROMIUM"); path != "" {
 		return path
 	}

@@ -17,6 +17,7 @@ export class Socket {
   #stopped = false;
   #retryMs = FIRST_RETRY_MS;
   #unanswered = 0;
+  /** @type {PromiseWithResolvers<void>} */
   #opened = Promise.withResolvers();
 
   constructor(api, roomId, onFrame) {

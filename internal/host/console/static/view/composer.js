@@ -40,7 +40,8 @@ export function composerView(tenant, pane, rootId) {
   const onkeydown = (e) => {
     if (e.key !== 'ArrowUp' || e.target.localName !== 'textarea' || draft.text) return;
     e.preventDefault();
-    [...document.querySelectorAll(`#${pane} .entry`)].at(-1)?.focus();
+    const entries = /** @type {HTMLElement[]} */ ([...document.querySelectorAll(`#${pane} .entry`)]);
+    entries.at(-1)?.focus();
   };
   // If the room closes while there is a draft, the box stays, read-only, so that neither text nor focus is lost.
   const box = { 'aria-label': label, value: draft.text, readonly: !open, placeholder: open ? label : `This room is ${room.info.status}, and read-only` };

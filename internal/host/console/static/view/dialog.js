@@ -8,7 +8,7 @@ let opened = 0;
  * Resolves with what submit(form data) returned, or with undefined if dismissed.
  * If submit throws, the dialog stays open and shows why.
  */
-export function openDialog({ title, body, confirm, danger, dismiss = 'Cancel', submit }) {
+export function openDialog({ title, body, confirm = '', danger = false, dismiss = 'Cancel', submit = null }) {
   const dialog = document.createElement('dialog');
   const titleId = `dialog-${++opened}`;
   const closed = Promise.withResolvers();
@@ -49,7 +49,12 @@ export function openDialog({ title, body, confirm, danger, dismiss = 'Cancel', s
   return closed.promise;
 }
 
-/** A labelled text box. */
+/**
+ * A labelled text box.
+ * @param {string} label
+ * @param {string} name
+ * @param {Record<string, string | number | boolean>} options `initial` is the value; the rest are attributes.
+ */
 export const field = (label, name, { initial, ...props } = {}) =>
   h('label', { class: 'field' }, label, h('input', { name, defaultValue: initial ?? '', spellcheck: 'false', autocapitalize: 'off', ...props }));
 

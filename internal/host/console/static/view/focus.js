@@ -25,6 +25,6 @@ export function keepingFocus(redraw) {
   } else if (held !== document.activeElement) {
     // An element loses focus when it is moved or removed. Restore it, or focus would return to the top of the page.
     const heir = held.isConnected ? held : (pane?.querySelector('.entry[tabindex="0"]') ?? pane?.querySelector('h2'));
-    heir?.focus({ preventScroll: true });
+    /** @type {HTMLElement} */ (heir)?.focus({ preventScroll: true });
   }
 }

@@ -1,6 +1,8 @@
 // Times, durations and names, as people read and type them.
 
+/** @type {[name: string, seconds: number][]} */
 const UNITS = [['d', 86400], ['h', 3600], ['min', 60], ['s', 1]];
+/** @type {[spelling: RegExp, seconds: number][]} */
 const TYPED_UNITS = [[/^(s|secs?|seconds?)?$/, 1], [/^(m|mins?|minutes?)$/, 60], [/^(h|hrs?|hours?)$/, 3600], [/^(d|days?)$/, 86400]];
 
 const formatter = (options) => {

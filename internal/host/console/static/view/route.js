@@ -8,6 +8,7 @@ export function currentRoute() {
   return { tenant: params.get('tenant') || DEFAULT_TENANT, room, thread: (room && params.get('thread')) || null };
 }
 
+/** @param {{tenant?: string, room?: string, thread?: string}} route */
 export function href({ tenant = currentRoute().tenant, room, thread }) {
   const parts = Object.entries({ tenant: tenant !== DEFAULT_TENANT && tenant, room, thread });
   return `#${new URLSearchParams(parts.filter(([, value]) => value))}`;
