@@ -19,8 +19,8 @@ func CheckSender(field, sender string) error {
 // addressKind holds the address rules of one family of channel types.
 type addressKind struct {
 	canonical func(sender string) string
-	format1   func(sender string) string    // the address that storage format 1 gave this spelling
-	variants  func(address string) []string // other likely spellings, which format 1 stored as different addresses; may be nil
+	format1   func(sender string) string    // the address that the first release gave this spelling
+	variants  func(address string) []string // other likely spellings, which the first release stored as different addresses; may be nil
 }
 
 var (
@@ -53,8 +53,8 @@ func Address(channelType, sender string) string {
 	return sender
 }
 
-// FormerAddresses returns the other addresses under which storage format 1 may
-// hold this sender on this type of channel. The address that format 1 gave this exact
+// FormerAddresses returns the other addresses under which the first release may have
+// stored this sender on this type of channel. The address that it gave this exact
 // spelling comes first.
 func FormerAddresses(channelType, sender string) []string {
 	if kind := addressKindOf(channelType); kind != nil {

@@ -50,7 +50,7 @@ func MemberOf(c *Channel, a api.Attachment) (Member, error) {
 // IsGroup reports whether the binding is for everyone on its channel.
 func (b *Binding) IsGroup() bool { return b.Participant == "" && b.ChannelType != TypeAI }
 
-// Canonical returns the binding's member under the current address rules. A binding of format 1 can have another address.
+// Canonical returns the binding's member under the current address rules. A binding from the first release can have another address.
 func (b *Binding) Canonical() Member { return Member{b.Channel, Address(b.ChannelType, b.Participant)} }
 
 // IsAddress reports whether the binding is for a mailbox or a phone.

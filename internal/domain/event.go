@@ -89,7 +89,7 @@ func (e *Event) Subject() EventID {
 	return e.ID
 }
 
-// Version returns how often the message has been edited. Format 1 kept no count, so there any edit gives 1.
+// Version returns how often the message has been edited. The first release kept no count, so its edits give 1.
 func (e *Event) Version() int64 {
 	if e.EditedAt == 0 {
 		return 0

@@ -119,7 +119,7 @@ func (m *Message) KeyDigest(participant, namedRoom string) string {
 	return Digest(m.Channel, participant, namedRoom, m.Key)
 }
 
-// FormerMembers returns the other members under which format 1 may have stored this sender.
+// FormerMembers returns the other members under which the first release may have stored this sender.
 func FormerMembers(channel *Channel, sender string) (members []Member) {
 	for _, address := range FormerAddresses(channel.Type, sender) {
 		members = append(members, Member{channel.ID, address})

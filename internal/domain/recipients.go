@@ -1,23 +1,29 @@
 package domain
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // maxBridgedChannels keeps the head small, and lets the relay query all of the channels in one round trip.
 const maxBridgedChannels = 16
 
-// NoteBridged adds the channel of a binding to BridgedChannels, if the binding is bridged.
+// NoteBridged updates Bridged and BridgedChannels for a binding.
 func (h *Head) NoteBridged(b *Binding) {
-	switch {
-	case !b.Bridged() || slices.Contains(h.BridgedChannels, b.Channel):
-	case len(h.BridgedChannels) < maxBridgedChannels:
-		h.BridgedChannels = append(h.BridgedChannels, b.Channel)
-	default:
-		h.UnlistedBridges = 1
+	if !b.Bridged() || slices.Contains(h.BridgedChannels, b.Channel) {
+		return
 	}
+	if h.BridgesUnlisted() || len(h.BridgedChannels) == maxBridgedChannels {
+		h.BridgedChannels = nil
+	} else {
+		h.BridgedChannels = append(h.BridgedChannels, b.Channel)
+	}
+	// The first release reads this field as a bit mask of channels. With every bit set, it misses no recipient during a deploy.
+	h.Bridged = math.MaxUint64
 }
 
-// HasBridges reports whether the room may have a bridged binding.
-func (h *Head) HasBridges() bool { return len(h.BridgedChannels) > 0 || h.UnlistedBridges != 0 }
+// BridgesUnlisted reports whether the room may have a bridged binding on any channel.
+func (h *Head) BridgesUnlisted() bool { return h.Bridged != 0 && len(h.BridgedChannels) == 0 }
 
 // Recipients picks the bindings to which a bridge should deliver the log entry at
 // index. The entry is message itself, or a change to it. Each person who was attached

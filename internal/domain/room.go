@@ -47,12 +47,11 @@ type Head struct {
 	LastDetach      Detachment `json:"detach,omitzero"`
 	HasTickets      bool       `json:"live,omitzero"` // a ticket has been issued, so the room may have sockets
 
-	// BridgedChannels lists the channels on which the room has had a bridged binding.
-	// The relay reads only their bindings, so a crowd on a socket channel costs it nothing.
+	// Bridged is not zero once the room has had a bridged binding. See [Head.NoteBridged].
+	Bridged uint64 `json:"bridges,omitzero"`
+	// BridgedChannels lists the channels of those bindings, so that the relay need not read a crowd on a
+	// socket channel. It is empty if there are too many to list, or if the room is not yet upgraded.
 	BridgedChannels []string `json:"bridged,omitempty"`
-	// UnlistedBridges is not zero if BridgedChannels is incomplete: there are too
-	// many channels to list, or the room is from format 1 and not yet upgraded.
-	UnlistedBridges uint64 `json:"bridges,omitzero"`
 
 	// HasParticipant is a cache. If it is false, only the bindings can say.
 	HasParticipant bool    `json:"occ,omitzero"`

@@ -1,7 +1,7 @@
 package domain
 
 // Sharing says whether a second mailbox or phone has joined a room by writing in it.
-// It is zero in a room of format 1 that has not been upgraded.
+// It is zero in a room from the first release that has not been upgraded.
 type Sharing int
 
 // The values of Sharing.
@@ -10,7 +10,7 @@ const (
 	Shared
 )
 
-// NeedsUpgrade reports whether an open room lacks the fields that routing has gained since format 1.
+// NeedsUpgrade reports whether an open room lacks the fields that routing has gained since the first release.
 func (h *Head) NeedsUpgrade() bool { return h.Sharing == 0 && h.Open() }
 
 // Routable reports whether the room's status lets routing put a message in it.

@@ -57,7 +57,7 @@ func (s *Service) Delete(ctx context.Context, caller access.Caller, roomID, even
 			return api.Event{}, err
 		}
 		if e.Deleted() {
-			if e.Erase() { // a tombstone of format 1 can still hold its sender's name
+			if e.Erase() { // a tombstone from the first release can still hold its sender's name
 				tx.PutEvent(ref, e)
 			}
 			// Acknowledge only once all of the first delete is visible.

@@ -101,7 +101,7 @@ type draft struct {
 	caller  access.Caller
 	channel *domain.Channel
 	event   *domain.Event   // has no id until appendMessage gives it one
-	former  []domain.Member // the sender's addresses in storage format 1
+	former  []domain.Member // the sender's addresses as the first release may have stored them
 }
 
 // newDraft looks up a message's channel. ref.Room is "" for a routed message.

@@ -8,7 +8,7 @@ import (
 	"github.com/threadroom/threadroom/internal/store"
 )
 
-// upgrade fills in the fields that the head of an open room lacks in storage format 1.
+// upgrade fills in the fields that the head of an open room lacks if the first release wrote it.
 // They are stored with the head's next write, so this happens once for each room.
 func upgrade(tx *store.Tx, head *domain.Head) {
 	if !head.NeedsUpgrade() {
@@ -18,7 +18,7 @@ func upgrade(tx *store.Tx, head *domain.Head) {
 	head.SpokeInPause = head.SpokeInPause || head.Status == domain.Paused && spokeSincePause(tx, head)
 
 	bridged := slices.Collect(tx.BridgedBindings(head, head.NextIndex))
-	head.UnlistedBridges = 0
+	head.Bridged, head.BridgedChannels = 0, nil
 	for _, binding := range bridged {
 		head.NoteBridged(binding)
 	}
@@ -35,7 +35,7 @@ func upgrade(tx *store.Tx, head *domain.Head) {
 	}
 }
 
-// removeRoutesOfGuests undoes a fault of format 1: someone who wrote in another person's room got it as their current room.
+// removeRoutesOfGuests undoes a fault of the first release: someone who wrote in another person's room got it as their current room.
 func removeRoutesOfGuests(tx *store.Tx, head *domain.Head, addresses []*domain.Binding) {
 	everyone, _, _ := tx.Bindings(head.Ref, api.PageQuery{Limit: api.MaxPageLimit}) // only a bad query gives an error
 	for _, guest := range addresses {

@@ -89,7 +89,7 @@ func (tx *Tx) BridgedBindings(h *domain.Head, index int64) iter.Seq[*domain.Bind
 	for _, channel := range slices.Sorted(slices.Values(h.BridgedChannels)) {
 		queries = append(queries, withPrefix(roomPK(h.Ref), skBinding+channel+"#", firstPage))
 	}
-	byChannel := h.UnlistedBridges == 0
+	byChannel := !h.BridgesUnlisted()
 	if !byChannel {
 		queries = []table.Query{withPrefix(roomPK(h.Ref), skBinding, 0)}
 	}

@@ -205,7 +205,7 @@ func (c *roomCheck) checkHead(now domain.Instant) {
 		want.Agents = c.agents
 	}
 	for _, b := range c.bridged {
-		if c.head.UnlistedBridges == 0 {
+		if !c.head.BridgesUnlisted() {
 			want.NoteBridged(b)
 		}
 	}

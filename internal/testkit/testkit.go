@@ -111,7 +111,7 @@ type SweepReport struct {
 	Complete                                        bool
 }
 
-// Sweep does all that the sweep owes now.
+// Sweep runs a sweep now.
 func (k *Kit) Sweep() (report SweepReport) {
 	k.tb.Helper()
 	k.Do(http.MethodPost, "/local/sweep", "").Decode(http.StatusOK, &report)

@@ -57,7 +57,7 @@ func Event(viewer Viewer, ref domain.Ref, e *domain.Event) api.Event {
 	}
 	if viewer == Backend {
 		out.Source.RawPayload = []byte("null")
-		// An edit in format 1 left the payload in place, with the old text in it.
+		// An edit by the first release left the payload in place, with the old text in it.
 		if body.RawPayload != nil && e.EditedAt == 0 {
 			out.Source.RawPayload = []byte(body.RawPayload)
 		}

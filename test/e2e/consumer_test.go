@@ -87,10 +87,10 @@ func (p *product) delivered() {
 // until waits for something that a bus event will tell of.
 func (p *product) until(done func() bool) {
 	p.t.Helper()
-	for patience := time.After(time.Minute); !done(); {
+	for timeout := time.After(time.Minute); !done(); {
 		select {
 		case <-p.consumer.arrived:
-		case <-patience:
+		case <-timeout:
 			require.FailNow(p.t, "the awaited bus event never came")
 		}
 	}

@@ -127,8 +127,13 @@ func TestOnlyWhatFormat1WouldMisreadIsWrittenAsFormat2(t *testing.T) {
 		"a socket room with a thread": {func(r *rig) { r.furnish() }, nil},
 		"one edit":                    {edit(1), nil},
 		"two edits":                   {edit(2), []string{"T#0000000000000"}},
-		"a bridged member":            {func(r *rig) { r.attachMany("sms", "+1202555014", 1) }, []string{"H"}},
-		"a shared hold":               {func(r *rig) { r.external("desk", 1); r.fill(40, "@desk", "") }, []string{"H"}},
+		"a bridged member":            {func(r *rig) { r.attachMany("sms", "+1202555014", 1) }, nil},
+		"a shared room": {func(r *rig) {
+			for _, sender := range []string{"+12025550101", "+12025550102"} {
+				ok(r.try(api.Message{ChannelID: "sms", SenderID: &sender, Content: api.Text("hello")}))
+			}
+		}, []string{"H"}},
+		"a shared hold": {func(r *rig) { r.external("desk", 1); r.fill(40, "@desk", "") }, []string{"H"}},
 		"an automated message": {func(r *rig) {
 			ok(r.Inbound(r.ctx, backend, api.Inbound{Message: message("ann", "I am away", ""), RoomID: &r.room, Automated: true}))
 		}, []string{"T#0000000000000"}},

@@ -94,7 +94,7 @@ func TestAnOldRoomIsInCompanyOnlyIfASecondAddressWroteItsWayIn(t *testing.T) {
 					ok(r.Inbound(r.ctx, backend, api.Inbound{Message: carl, RoomID: &room}))
 				}
 				ok(r.Attach(r.ctx, backend, room, api.Attachment{ChannelID: "mail", ParticipantID: carl.SenderID}))
-				r.rewrite(asFormat1)
+				r.rewrite(asFirstRelease)
 
 				require.Equal(t, wrote, r.route("mail", "carl@example.com", "private", "").RoomCreated)
 				require.Equal(t, wrote, r.route("mail", "ann@example.com", "private", "").RoomCreated)
@@ -103,10 +103,10 @@ func TestAnOldRoomIsInCompanyOnlyIfASecondAddressWroteItsWayIn(t *testing.T) {
 	}
 }
 
-// asFormat1 rewrites a head as format 1 has it.
-func asFormat1(item *table.Item) {
+// asFirstRelease rewrites a head as the first release stored it.
+func asFirstRelease(item *table.Item) {
 	replace(`,"(co|occ|spoke)":\w+`, "")(item)
-	replace(`"bridged":\[.*?\]`, `"bridges":9223372036854775849`)(item)
+	replace(`"bridges":\d+,"bridged":\[.*?\]`, `"bridges":9223372036854775849`)(item)
 	item.Format = 1
 }
 
@@ -114,7 +114,7 @@ func TestAnOldRoomKeepsItsRecipientsAndItsCrowdCostsNothingOnceItIsUpgraded(t *t
 	metered(t, func(r *rig) {
 		members := r.attachMany("sms", "+1202555014", 2)
 		r.attachMany("web", "visitor", 100)
-		r.rewrite(asFormat1)
+		r.rewrite(asFirstRelease)
 		itemsRead := func(send func()) int {
 			r.stream()
 			send()
@@ -133,7 +133,7 @@ func TestAnOldRouteIntoAStrangersRoomIsDropped(t *testing.T) {
 		r.room = r.route("sms", ann, "hello", "").Event.RoomID
 		ok(r.try(api.Message{ChannelID: "sms", SenderID: new(carl), Content: api.Text("wrong room")}))
 		ok(r.Attach(r.ctx, backend, r.room, api.Attachment{ChannelID: "sms", ParticipantID: new(carl)})) // for the route that writing once left
-		r.rewrite(asFormat1)
+		r.rewrite(asFirstRelease)
 
 		require.Equal(t, r.room, r.route("sms", ann, "again", "").Event.RoomID)
 		require.True(t, r.route("sms", carl, "private", "").RoomCreated)
@@ -179,7 +179,7 @@ func TestAnOldRoomKeepsThoseWhoBelongAndNobodyElse(t *testing.T) {
 				r.channel("mail", api.ChannelSpec{Type: "email"})
 				c.before(r)
 				attach(r, carl) // for the route that writing once left
-				if r.rewrite(asFormat1); c.after != nil {
+				if r.rewrite(asFirstRelease); c.after != nil {
 					c.after(r)
 				}
 				require.Equal(t, !c.stays, r.route("mail", carl, "private", "").RoomCreated)
@@ -221,7 +221,7 @@ func crowdOldRoom(r *rig) {
 		ok(r.try(api.Message{ChannelID: "mail", SenderID: &address, Content: api.Text("hello")}))
 		ok(r.Attach(r.ctx, backend, r.room, api.Attachment{ChannelID: "mail", ParticipantID: &address}))
 	}
-	r.rewrite(asFormat1)
+	r.rewrite(asFirstRelease)
 }
 
 func TestADetachWithManySocketsFitsBesideAnUpgrade(t *testing.T) {
@@ -246,7 +246,7 @@ func TestAnOldPausedRoomGetsAnAnswerOnlyIfItAsked(t *testing.T) {
 				if r.sweep(); asked {
 					r.tell("what is your zip?")
 				}
-				r.rewrite(asFormat1)
+				r.rewrite(asFirstRelease)
 				require.Equal(t, !asked, r.route("sms", "+12025550101", "20001", "").RoomCreated)
 			})
 		})

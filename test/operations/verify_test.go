@@ -65,7 +65,7 @@ func TestRepairRebuildsWhatIsDerived(t *testing.T) {
 		"a timeline pointer":     {` T#0+6$`, replace(`"pt":\d+`, `"pt":9`)},
 		"the head's count":       {` H$`, replace(`"next":7`, `"next":5`)},
 		"the head's agents":      {` H$`, replace(`"agents":\["bot"\]`, `"agents":[]`)},
-		"the head's bridges":     {` H$`, replace(`,"bridged":\["sms"\]`, ``)},
+		"the head's bridges":     {` H$`, replace(`"bridged":\["sms"\]`, `"bridged":["web"]`)},
 		"a late deadline":        {` H$`, replace(`"due":`, `"due":1`)},
 		"a missing due entry":    {` H$`, func(item *table.Item) { item.Due = table.IndexKey{} }},
 		"a participant's rooms":  {` B#web#`, func(item *table.Item) { item.Listings = table.IndexKey{} }},

@@ -21,8 +21,8 @@ import (
 	"github.com/threadroom/threadroom/internal/testkit"
 )
 
-// patience bounds each wait. It is only ever used up by a failing test.
-const patience = time.Minute
+// timeout bounds each wait. It is only ever used up by a failing test.
+const timeout = time.Minute
 
 // browser is a headless Chromium in front of a product of its own. It fails the
 // test on an exception, a breach of the content policy or a request to another origin.
@@ -69,7 +69,7 @@ func start(t *testing.T, opts testkit.Options) *browser {
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-sync", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		// A busy machine starts Chromium late, and paints late. Keys that come before a first paint would be dropped.
-		chromedp.WSURLReadTimeout(patience), chromedp.Flag("allow-pre-commit-input", true),
+		chromedp.WSURLReadTimeout(timeout), chromedp.Flag("allow-pre-commit-input", true),
 	)
 	b := &browser{Kit: testkit.Start(t, opts), t: t}
 	b.link = newLink(t, b.Server.URL())
@@ -117,7 +117,7 @@ func (b *browser) watch(event any) {
 
 func (b *browser) do(actions ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, timeout)
 	defer cancel()
 	require.NoError(b.t, chromedp.Do(ctx, actions...))
 }
@@ -149,7 +149,7 @@ func (b *browser) until(format string, args ...any) {
 	b.t.Helper()
 	tick := time.NewTicker(25 * time.Millisecond)
 	defer tick.Stop()
-	for deadline := time.Now().Add(patience); b.eval("Boolean("+format+")", args...) != "true"; <-tick.C {
+	for deadline := time.Now().Add(timeout); b.eval("Boolean("+format+")", args...) != "true"; <-tick.C {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("never true: %s\nfocus: %s\npage:\n%s", fmt.Sprintf(format, args...),
 				b.eval("document.activeElement.cloneNode().outerHTML"), b.eval("document.body.innerText"))

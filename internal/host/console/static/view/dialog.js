@@ -53,7 +53,7 @@ export function openDialog({ title, body, confirm = '', danger = false, dismiss 
  * A labelled text box.
  * @param {string} label
  * @param {string} name
- * @param {Record<string, string | number | boolean>} options `initial` is the value; the rest are attributes.
+ * @param {Record<string, unknown>} options `initial` is the value; the rest go to the input.
  */
 export const field = (label, name, { initial, ...props } = {}) =>
   h('label', { class: 'field' }, label, h('input', { name, defaultValue: initial ?? '', spellcheck: 'false', autocapitalize: 'off', ...props }));
