@@ -58,10 +58,7 @@ func (o Outbox) Publish(ctx context.Context, stored []store.OutboxEntry) (unpubl
 			unpublished++
 			continue
 		}
-		deletes.Go(func() {
-			// If this fails, the sweep publishes the entry again. Consumers must expect duplicates anyway.
-			_ = o.Store.Exec(ctx, func(tx *store.Tx) error { tx.DeleteOutboxEntry(entries[i].ID); return nil })
-		})
+		deletes.Go(func() { o.Store.DeleteOutboxEntry(ctx, entries[i].ID) })
 	}
 	deletes.Wait()
 	if failure != nil {

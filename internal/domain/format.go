@@ -9,12 +9,12 @@ import (
 // mechanisms keep the older one from damaging what the newer one wrote.
 //
 // A new field that older code can safely ignore needs nothing: older code keeps
-// it in Unknown, and writes it back.
+// it in Unknown, and writes it back. (The first release, which reads only format 1, drops it.)
 //
 // A new field that older code must not ignore, such as who may see a message,
 // needs a new format. Raise LatestFormat, and return it from the record's Format
-// method whenever the field is in use. Older code then refuses that item, and
-// still reads all others.
+// method whenever the field is in use. Older code then fails any request that
+// reads or overwrites that item.
 
 // LatestFormat is the highest storage format that this release can read.
 const LatestFormat = 2
@@ -39,3 +39,6 @@ func (e *Event) Format() int {
 	}
 	return 1
 }
+
+// Format is 2, because the first release's sweep would take a follow-up for an outbox entry.
+func (*FollowUp) Format() int { return 2 }

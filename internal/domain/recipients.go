@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"crypto/sha256"
 	"math"
 	"slices"
 )
@@ -20,6 +21,22 @@ func (h *Head) NoteBridged(b *Binding) {
 	}
 	// The first release reads this field as a bit mask of channels. With every bit set, it misses no recipient during a deploy.
 	h.Bridged = math.MaxUint64
+}
+
+// ListBridged fills in BridgedChannels for a room from the first release, given its bridged bindings.
+// That release set three bits of Bridged for each channel. If the bindings do not account for all
+// of the bits, the query may have missed one, so the room stays unlisted.
+func (h *Head) ListBridged(bindings []*Binding) {
+	var listed Head
+	var bits uint64
+	for _, b := range bindings {
+		listed.NoteBridged(b)
+		sum := sha256.Sum256([]byte(b.Channel))
+		bits |= 1<<(sum[0]%64) | 1<<(sum[1]%64) | 1<<(sum[2]%64)
+	}
+	if bits == h.Bridged {
+		h.Bridged, h.BridgedChannels = listed.Bridged, listed.BridgedChannels
+	}
 }
 
 // BridgesUnlisted reports whether the room may have a bridged binding on any channel.

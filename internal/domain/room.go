@@ -16,8 +16,8 @@ const (
 // Statuses lists every status.
 var Statuses = []Status{Active, Paused, Closed, Archived}
 
-// Head is the state of a room. Every write to the room also rewrites the head, on
-// condition that it has not changed since it was read. That makes it the room's lock.
+// Head is the state of a room. Every change to the room's log, members or settings rewrites the head,
+// on condition that it has not changed since it was read. That makes it the room's lock.
 type Head struct {
 	Ref `json:"-"`
 	// Incarnation is random. It tells this room from an erased one that had the same id.
@@ -50,7 +50,7 @@ type Head struct {
 	// Bridged is not zero once the room has had a bridged binding. See [Head.NoteBridged].
 	Bridged uint64 `json:"bridges,omitzero"`
 	// BridgedChannels lists the channels of those bindings, so that the relay need not read a crowd on a
-	// socket channel. It is empty if there are too many to list, or if the room is not yet upgraded.
+	// socket channel. It is empty if there are too many to list, or if the room is from the first release and [Head.ListBridged] has not listed them.
 	BridgedChannels []string `json:"bridged,omitempty"`
 
 	// HasParticipant is a cache. If it is false, only the bindings can say.

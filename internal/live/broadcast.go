@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/threadroom/threadroom/internal/store"
@@ -45,36 +46,32 @@ func NewBroadcaster(s *store.Store, sockets Sockets, log *slog.Logger) *Broadcas
 // Broadcast sends the frames, in order, to each connection. If a connection fails or is
 // too slow, it misses the remaining frames, and its client repairs the gap from the log.
 func (b *Broadcaster) Broadcast(ctx context.Context, connectionIDs []string, frames [][]byte) {
-	var logOnce sync.Once
-	report := func(err error) {
+	var workers errgroup.Group
+	workers.SetLimit(maxPosts)
+	for _, id := range connectionIDs {
+		workers.Go(func() error {
+			err := b.post(ctx, id, frames)
+			if errors.Is(err, ErrGone) {
+				return b.connections.removeIfOpenedBefore(ctx, id, b.connections.Store.Now().Add(-openingTime))
+			}
+			return err
+		})
+	}
+	if err := workers.Wait(); err != nil {
 		level := slog.LevelError
 		if tooSlow(err) && ctx.Err() == nil {
 			level = slog.LevelWarn // one slow client should not raise an alarm
 		}
-		logOnce.Do(func() { b.log.Log(ctx, level, "a socket missed frames", "error", err) })
-	}
-	var posting sync.WaitGroup
-	defer posting.Wait()
-	for _, id := range connectionIDs {
-		// Wait for a slot first, so that the wait does not count against the connection's time.
-		if err := b.posts.Acquire(ctx, 1); err != nil {
-			report(err)
-			return
-		}
-		posting.Go(func() {
-			defer b.posts.Release(1)
-			err := b.post(ctx, id, frames)
-			if errors.Is(err, ErrGone) {
-				err = b.connections.removeIfOpenedBefore(ctx, id, b.connections.Store.Now().Add(-openingTime))
-			}
-			if err != nil {
-				report(err)
-			}
-		})
+		b.log.Log(ctx, level, "a socket missed frames", "error", err)
 	}
 }
 
 func (b *Broadcaster) post(ctx context.Context, connectionID string, frames [][]byte) (err error) {
+	// Wait for a slot first, so that the wait does not count against the connection's time.
+	if err := b.posts.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer b.posts.Release(1)
 	extra := extraTime
 	_, wasSlow := b.slow.Load(connectionID)
 	if wasSlow {

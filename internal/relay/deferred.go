@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/threadroom/threadroom/internal/bus"
@@ -31,8 +32,8 @@ func (r Relay) RetryDeferred(ctx context.Context, publisher bus.Publisher, key s
 	}
 	var left []table.Change
 	for i, err := range r.ToBus(ctx, publisher, deferred.Changes, true) {
-		if err != nil {
-			left, failures = append(left, deferred.Changes[i]), append(failures, err)
+		if change := deferred.Changes[i]; err != nil {
+			left, failures = append(left, change), append(failures, fmt.Errorf("item %s %s: %w", change.Key.PK, change.Key.SK, err))
 		}
 	}
 	// Storing the item again also moves it behind those that have not been retried yet.

@@ -78,13 +78,14 @@ func (r Relay) outputsOf(tx *store.Tx, changes []*change, opts readOptions) []ou
 
 // bridgedSince returns the bridged bindings that a room has, or has had since the event at an index.
 func bridgedSince(tx *store.Tx, head *domain.Head, index int64) []*domain.Binding {
-	bridged := slices.Collect(tx.BridgedBindings(head, index))
-	if head.Bridged != 0 {
-		// Read the head again, so that a detach during the query shows in LastDetach.
-		tx.Invalidate(store.HeadKey(head.Ref))
-		head = tx.Head(head.Ref)
-		tx.RetryUnless(head != nil && !head.Erasing)
+	if head.Bridged == 0 {
+		return nil
 	}
+	bridged := slices.Collect(tx.BridgedBindings(head, index))
+	// Read the head again, so that a detach during the query shows in LastDetach.
+	tx.Invalidate(store.HeadKey(head.Ref))
+	head = tx.Head(head.Ref)
+	tx.RetryUnless(head != nil && !head.Erasing)
 	if head.LastDetach.NextIndex > index {
 		bridged = append(bridged, tx.EndedBindings(head.Ref, index)...)
 	}

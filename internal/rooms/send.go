@@ -158,7 +158,7 @@ func appendMessage(tx *store.Tx, head *domain.Head, d *draft) api.Sent {
 	rootID, warnings := domain.RootFor(d.Message, e.Chain.Trigger, parent)
 	head.Append(e, rootID, d.AlsoToRoom, tx.Nonce(), tx.Now)
 	if !rootID.IsZero() {
-		root := parent // as a rule, and then it need not be decoded again
+		root := parent // usually the parent is the root, and is already decoded
 		if parent == nil || parent.ID != rootID {
 			root = tx.Event(head.Ref, rootID)
 		}

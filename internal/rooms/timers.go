@@ -71,7 +71,7 @@ func (s *Service) CheckAllTimers(ctx context.Context, caller access.Caller) (api
 		}
 		s.outbox.Publish(ctx, hooks)
 	}
-	// If some rooms changed, report them and not the error. HasMore makes the caller ask again, and then they get it.
+	// If some rooms changed, report them and not the error. HasMore makes the caller retry the rooms that failed.
 	if err != nil && len(changed) == 0 {
 		return api.TimerCheck{}, err
 	}

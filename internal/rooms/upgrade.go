@@ -9,7 +9,7 @@ import (
 )
 
 // upgrade fills in the fields that the head of an open room lacks if the first release wrote it.
-// They are stored with the head's next write, so this happens once for each room.
+// Once the caller has stored the head, later calls do nothing.
 func upgrade(tx *store.Tx, head *domain.Head) {
 	if !head.NeedsUpgrade() {
 		return
@@ -18,10 +18,7 @@ func upgrade(tx *store.Tx, head *domain.Head) {
 	head.SpokeInPause = head.SpokeInPause || head.Status == domain.Paused && spokeSincePause(tx, head)
 
 	bridged := slices.Collect(tx.BridgedBindings(head, head.NextIndex))
-	head.Bridged, head.BridgedChannels = 0, nil
-	for _, binding := range bridged {
-		head.NoteBridged(binding)
-	}
+	head.ListBridged(bridged)
 
 	// One commit can remove the routes of this many. A larger room counts as shared, which is the safe choice.
 	const maxAddresses = 80

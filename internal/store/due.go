@@ -11,9 +11,9 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// A backlog must fit a small function's memory, so one listing takes only the first MaxDuePerShard
-// entries of each shard. One tenant could fill all of those. So the listing then reads on for up to
-// extraReadTime, and takes as many again, with at most maxExtraPerTenant from each tenant.
+// A backlog must fit a small function's memory, so a listing takes the first MaxDuePerShard entries
+// of each shard. One tenant could fill all of those. To find the others' timers, the listing then
+// reads on for extraReadTime, and adds up to MaxDuePerShard more, at most maxExtraPerTenant for each tenant.
 const (
 	MaxDuePerShard    = 10_000
 	maxExtraPerTenant = 500

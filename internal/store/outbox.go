@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"encoding/json/jsontext"
 
 	"github.com/threadroom/threadroom/internal/table"
@@ -29,13 +30,22 @@ func (tx *Tx) Outbox() []OutboxEntry { return tx.outbox }
 // OutboxEntry returns the entry with a key, or nil.
 func (tx *Tx) OutboxEntry(key Key) *OutboxEntry { return tx.get[OutboxEntry](key) }
 
-// DeleteOutboxEntry removes an entry that has been published.
-func (tx *Tx) DeleteOutboxEntry(id string) { tx.remove(OutboxKey(id)).unconditional = true }
+// DeleteOutboxEntry removes an entry that has been published. It neither reports nor logs a failure:
+// the sweep then publishes the entry again, and consumers must expect duplicates anyway.
+func (s *Store) DeleteOutboxEntry(ctx context.Context, id string) {
+	_, _ = s.retry(ctx, func(tx *Tx) (struct{}, error) {
+		tx.remove(OutboxKey(id)).unconditional = true
+		return struct{}{}, nil
+	})
+}
 
 // Deferred lists changes that the relay failed to publish. It holds only keys, and no text.
 type Deferred struct {
 	Changes []table.Change `json:"changes"`
 }
+
+// Format is 2, because the first release's sweep would take the item for an outbox entry.
+func (Deferred) Format() int { return 2 }
 
 // NewDeferredKey returns a random key for a [Deferred].
 func (tx *Tx) NewDeferredKey() Key { return alone(pkDeferred, tx.Token(12)) }

@@ -11,7 +11,7 @@ import (
 // NewHead returns the head of a new room. If ref.Room is "", it makes up an id.
 func (tx *Tx) NewHead(ref domain.Ref) *domain.Head {
 	if ref.Room == "" {
-		ref.Room = "r" + hex.EncodeToString(tx.Random(12))
+		ref.Room = "r" + hex.EncodeToString(tx.store.random(12))
 		tx.newRoom = roomPK(ref) // nothing can be stored there yet, so reads need no round trip
 	}
 	return domain.NewHead(ref, tx.Token(9), tx.store.serial.Add(1), tx.Now)

@@ -102,14 +102,11 @@ func (s *Store) toAPIError(ctx context.Context, err error) error {
 	return err
 }
 
-// Random returns n random bytes.
-func (tx *Tx) Random(n int) []byte { return tx.store.random(n) }
-
 // Token returns n random bytes as URL-safe text.
-func (tx *Tx) Token(n int) string { return base64.RawURLEncoding.EncodeToString(tx.Random(n)) }
+func (tx *Tx) Token(n int) string { return base64.RawURLEncoding.EncodeToString(tx.store.random(n)) }
 
 // Nonce returns the random part of a new event's id.
-func (tx *Tx) Nonce() domain.Nonce { return domain.Nonce(tx.Random(len(domain.Nonce{}))) }
+func (tx *Tx) Nonce() domain.Nonce { return domain.Nonce(tx.store.random(len(domain.Nonce{}))) }
 
 func (s *Store) random(n int) []byte {
 	buf := make([]byte, n)

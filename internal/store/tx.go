@@ -17,7 +17,7 @@ import (
 // A read that fails does not return: it aborts the attempt, and [Store.Update] retries
 // or reports the error. So a nil record always means that the item does not exist.
 type Tx struct {
-	// Now is the one time that the attempt uses for all of its decisions.
+	// Now is the time for the attempt's decisions. It is read when the attempt starts, and again after Lock.
 	Now domain.Instant
 
 	store    *Store

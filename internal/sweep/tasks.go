@@ -84,7 +84,7 @@ func (r *run) relayDeferred(ctx context.Context, due store.DueEntry) {
 	case len(failures) == 0:
 		r.locked(func() { r.tasksDone++ })
 	default:
-		r.Log.WarnContext(ctx, "a change is left for a later sweep", "item", due.Key, "error", failures[0])
+		r.Log.WarnContext(ctx, "a change is left for a later sweep", "error", failures[0])
 		r.locked(func() { r.report.Unrelayed += len(failures) })
 	}
 }

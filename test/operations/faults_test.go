@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/sweep"
 	"github.com/threadroom/threadroom/internal/table"
@@ -273,3 +275,14 @@ func TestAFailedReadIsReportedAndNeverTakenForAMissingItem(t *testing.T) {
 }
 
 func errorOf[T any](_ T, err error) error { return err }
+
+func TestAnOutboxEntryThatCannotBeDeletedRaisesNoAlarm(t *testing.T) {
+	faulty(t, func(r *rig) {
+		var logged strings.Builder
+		log := slog.New(slog.NewTextHandler(&logged, nil))
+		r.faults.Set(tabletest.Faults{Throttle: 1})
+		outbox := bus.Outbox{Store: store.New(r.faults.Handler("outbox"), store.Options{Log: log}), Bus: r.bus, Log: log}
+		require.Zero(t, outbox.Publish(r.ctx, []store.OutboxEntry{{ID: "hook"}}))
+		require.Empty(t, logged.String())
+	})
+}

@@ -143,7 +143,9 @@ func TestOnlyWhatFormat1WouldMisreadIsWrittenAsFormat2(t *testing.T) {
 				c.do(r)
 				var format2 []string
 				r.rewrite(func(item *table.Item) {
-					if item.Format == 2 {
+					if strings.HasPrefix(item.SK, "W#") {
+						require.Equal(t, 2, item.Format, "a follow-up")
+					} else if item.Format == 2 {
 						format2 = append(format2, item.SK)
 					}
 				})

@@ -5,16 +5,22 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/agent"
+	"github.com/threadroom/threadroom/internal/live"
+	"github.com/threadroom/threadroom/internal/store"
+	"github.com/threadroom/threadroom/internal/table/tabletest"
 	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
@@ -189,5 +195,29 @@ func TestARoomWithMoreBridgedChannelsThanItsHeadListsLosesNoRecipient(t *testing
 			require.ElementsMatch(t, members, r.recipients())
 		}
 		r.requireSound()
+	})
+}
+
+// goneSockets reports every connection as gone, except "ann".
+type goneSockets struct{ sockets }
+
+func (s *goneSockets) Post(ctx context.Context, id string, frame []byte) error {
+	if id != "ann" {
+		return live.ErrGone
+	}
+	return s.sockets.Post(ctx, id, frame)
+}
+
+func TestRemovingDeadSocketsDelaysNoOtherRoomsFrames(t *testing.T) {
+	faulty(t, func(r *rig) {
+		r.faults.Set(tabletest.Faults{Latency: time.Second})
+		b := live.NewBroadcaster(store.New(r.faults.Handler("relay"), store.Options{}), &goneSockets{frames: map[string]int{}}, slog.Default())
+		var removing sync.WaitGroup
+		removing.Go(func() { b.Broadcast(r.ctx, slices.Repeat([]string{"gone"}, 64), [][]byte{nil}) })
+		synctest.Wait()
+		began := time.Now()
+		b.Broadcast(r.ctx, []string{"ann"}, [][]byte{nil})
+		require.Zero(t, time.Since(began))
+		removing.Wait()
 	})
 }

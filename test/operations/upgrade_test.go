@@ -1,6 +1,8 @@
 package operations_test
 
 import (
+	"crypto/sha256"
+	"encoding/json/v2"
 	"fmt"
 	"strings"
 	"testing"
@@ -106,7 +108,17 @@ func TestAnOldRoomIsInCompanyOnlyIfASecondAddressWroteItsWayIn(t *testing.T) {
 // asFirstRelease rewrites a head as the first release stored it.
 func asFirstRelease(item *table.Item) {
 	replace(`,"(co|occ|spoke)":\w+`, "")(item)
-	replace(`"bridges":\d+,"bridged":\[.*?\]`, `"bridges":9223372036854775849`)(item)
+	var head struct {
+		Bridged []string `json:"bridged"`
+	}
+	if item.SK == "H" && json.Unmarshal(item.Data, &head) == nil {
+		var mask uint64
+		for _, channel := range head.Bridged {
+			sum := sha256.Sum256([]byte(channel))
+			mask |= 1<<(sum[0]%64) | 1<<(sum[1]%64) | 1<<(sum[2]%64)
+		}
+		replace(`"bridges":\d+,"bridged":\[.*?\]`, fmt.Sprint(`"bridges":`, mask))(item)
+	}
 	item.Format = 1
 }
 
@@ -279,5 +291,20 @@ func TestDeletingAnOldTombstoneAgainErasesItsSendersName(t *testing.T) {
 		ok(r.Delete(r.ctx, backend, r.room, id))
 		require.Equal(t, "ann", *ok(r.Event(r.ctx, backend, r.room, id)).Source.SenderID)
 		require.Len(t, r.read(api.EventQuery{}), 2)
+	})
+}
+
+func TestAnUpgradeThatMissesAHalfVisibleAttachLosesNoRecipient(t *testing.T) {
+	metered(t, func(r *rig) {
+		r.channel("push", api.ChannelSpec{Type: "push"})
+		members := append(r.attachMany("sms", "+1202555014", 1), r.attachMany("push", "device", 1)...)
+		r.rewrite(asFirstRelease)
+		key := r.find(` B#push#`)
+		restore := r.tamper(key, func(*table.Item) {})
+		r.drop(key)
+		r.say("ann", "upgrades the room", "")
+		restore()
+		r.tell("hello")
+		require.ElementsMatch(t, members, r.recipients())
 	})
 }
