@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/threadroom/threadroom/api"
 	ft "github.com/threadroom/threadroom/internal/host/lambda/lambdatest"

@@ -18,7 +18,6 @@ import (
 
 	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/agent/model"
-	"github.com/threadroom/threadroom/internal/awssdk"
 )
 
 // defaultMaxTokens is sent for an agent that sets no limit. Without a limit, Bedrock
@@ -36,7 +35,6 @@ func New(cfg aws.Config) *Model {
 	client := bedrockruntime.NewFromConfig(cfg, func(o *bedrockruntime.Options) {
 		// The Runner retries instead of the SDK, which misses throttling errors inside a stream.
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
-		o.HTTPClient = awssdk.PlainBodyClient{Next: o.HTTPClient}
 	})
 	return &Model{Timing: model.DefaultTiming(), options: client.Options()}
 }

@@ -24,7 +24,7 @@ import (
 // private stands for keys and conversation text, which providers quote in their errors.
 const private = "my card is 4111"
 
-// rig is one provider's real SDK on its loopback server, streaming or not.
+// rig is one provider's real client on its loopback server, streaming or not.
 type rig struct {
 	*modeltest.Server
 	connect  func(model.Timing) agent.Model

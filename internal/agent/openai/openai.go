@@ -3,6 +3,7 @@ package openai
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,9 +12,8 @@ import (
 	"net/url"
 	"strings"
 
-	sdk "github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/packages/param"
+	sdk "github.com/openai/openai-go/v4"
+	"github.com/openai/openai-go/v4/packages/param"
 	"github.com/tidwall/gjson"
 
 	"github.com/threadroom/threadroom/internal/agent"
@@ -36,17 +36,17 @@ func New(baseURL string, key func(context.Context) (string, error)) *Model {
 
 // Answer implements [agent.Model].
 func (m *Model) Answer(ctx context.Context, prompt agent.Prompt, emit func(piece string)) (string, error) {
-	service, err := m.service(ctx)
+	server, err := m.endpoint(ctx)
 	if err != nil {
 		return "", fmt.Errorf("openai: %w", err)
 	}
 	params := m.params(prompt)
 	text, err := m.Run(ctx, prompt, emit, func(ctx context.Context, messages []model.Message, to *model.Receiver) error {
 		params.Messages = chatMessages(prompt.System, messages)
-		err := complete(ctx, service, params, prompt.Stream, to)
+		err := server.complete(ctx, params, prompt.Stream, to)
 		if errors.Is(err, errMaxTokensRenamed) {
 			params.MaxCompletionTokens, params.MaxTokens = params.MaxTokens, param.Opt[int64]{}
-			err = complete(ctx, service, params, prompt.Stream, to)
+			err = server.complete(ctx, params, prompt.Stream, to)
 		}
 		return err
 	})
@@ -56,27 +56,27 @@ func (m *Model) Answer(ctx context.Context, prompt agent.Prompt, emit func(piece
 	return text, nil
 }
 
-// service builds the SDK's client without sdk.NewClient, which would send the values of the
-// OPENAI_* variables (keys, an organization, headers) to any server, not just to OpenAI.
-func (m *Model) service(ctx context.Context) (*sdk.ChatCompletionService, error) {
+// endpoint is where completions are requested, and the API key to send there, if any.
+type endpoint struct{ url, key string }
+
+func (m *Model) endpoint(ctx context.Context) (endpoint, error) {
 	var key string
 	if m.key != nil {
 		stored, err := m.key(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("get the API key: %w", err)
+			return endpoint{}, fmt.Errorf("get the API key: %w", err)
 		}
 		key = strings.TrimSpace(stored) // secrets are often stored with a trailing newline
 	}
-	endpoint := option.WithEnvironmentProduction()
-	if m.baseURL != "" {
-		if base, err := url.Parse(m.baseURL); err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-			return nil, errors.New("the base URL must look like http://127.0.0.1:11434/v1")
-		}
-		endpoint = option.WithBaseURL(m.baseURL)
-	} else if key == "" {
-		return nil, errors.New("there is neither an API key nor the base URL of a server that needs none")
+	if m.baseURL == "" && key == "" {
+		return endpoint{}, errors.New("there is neither an API key nor the base URL of a server that needs none")
 	}
-	return new(sdk.NewChatCompletionService(endpoint, option.WithAPIKey(key), option.WithMaxRetries(0))), nil
+	base, err := url.Parse(cmp.Or(m.baseURL, "https://api.openai.com/v1"))
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return endpoint{}, errors.New("the base URL must look like http://127.0.0.1:11434/v1")
+	}
+	base.RawQuery = ""
+	return endpoint{base.JoinPath("chat/completions").String(), key}, nil
 }
 
 func (m *Model) params(prompt agent.Prompt) sdk.ChatCompletionNewParams {
@@ -109,21 +109,14 @@ func chatMessages(system string, messages []model.Message) (chat []sdk.ChatCompl
 
 var errMaxTokensRenamed = errors.New("the server takes max_completion_tokens in place of max_tokens")
 
-// complete makes one request. The SDK sends it, but this package decodes the response,
-// because compatible servers return shapes that the SDK's types do not accept.
-func complete(ctx context.Context, service *sdk.ChatCompletionService, params sdk.ChatCompletionNewParams, stream bool, to *model.Receiver) error {
-	var resp *http.Response
-	options := []option.RequestOption{
-		option.WithResponseBodyInto(&resp),
-		option.WithMiddleware(func(req *http.Request, next option.MiddlewareNext) (*http.Response, error) {
-			return to.Limit(next(req))
-		}),
-	}
+// complete makes one request. This package decodes the response, because compatible servers return
+// shapes that the SDK's types do not accept.
+func (e endpoint) complete(ctx context.Context, params sdk.ChatCompletionNewParams, stream bool, to *model.Receiver) error {
 	if stream {
-		options = append(options, option.WithJSONSet("stream", true))
+		params.SetExtraFields(map[string]any{"stream": true})
 	}
-	_, err := service.New(ctx, params, options...)
-	if resp == nil {
+	resp, err := to.Limit(e.post(ctx, params))
+	if err != nil {
 		return model.Broken(err)
 	}
 	defer resp.Body.Close()
@@ -137,3 +130,31 @@ func complete(ctx context.Context, service *sdk.ChatCompletionService, params sd
 	}
 	return failure
 }
+
+// post does not use the SDK's client, which refuses to send an API key over plain HTTP to another
+// host. A model server on a private network is often set up that way.
+func (e endpoint) post(ctx context.Context, params sdk.ChatCompletionNewParams) (*http.Response, error) {
+	body, err := params.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("Accept", "application/json")
+	if e.key != "" {
+		req.Header.Set("Authorization", "Bearer "+e.key)
+	}
+	return sameOriginClient.Do(req)
+}
+
+// sameOriginClient follows a redirect only within the server, so that no other one gets the prompt or the key.
+var sameOriginClient = &http.Client{CheckRedirect: func(req *http.Request, via []*http.Request) error {
+	const maxRedirects = 10
+	if first := via[0].URL; req.URL.Scheme != first.Scheme || !strings.EqualFold(req.URL.Host, first.Host) || len(via) >= maxRedirects {
+		return errors.New("a redirect leaves the server, or does not end")
+	}
+	return nil
+}}

@@ -3,6 +3,10 @@ package openai
 import (
 	"context"
 	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -45,8 +49,44 @@ func TestTheTokenLimitGoesByTheNameThatTheServerTakes(t *testing.T) {
 }
 
 func TestAMisconfiguredProviderSaysWhatIsMissing(t *testing.T) {
-	_, err := New("", nil).service(t.Context())
+	_, err := New("", nil).endpoint(t.Context())
 	require.ErrorContains(t, err, "neither an API key nor")
-	_, err = New("localhost:11434", nil).service(t.Context())
+	_, err = New("localhost:11434", nil).endpoint(t.Context())
 	require.ErrorContains(t, err, "base URL must look like")
+}
+
+func TestTheKeyIsSentOverPlainHTTPToAServerOnAnotherHost(t *testing.T) {
+	server := modeltest.OpenAI(t, modeltest.Say("ok"))
+	address, err := url.Parse(server.URL)
+	require.NoError(t, err)
+	transport := &http.Transport{DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, address.Host)
+	}}
+	sameOriginClient.Transport = transport
+	defer func() { sameOriginClient.Transport = nil }()
+	defer transport.CloseIdleConnections()
+
+	m := New("http://models.invalid"+address.Path, func(context.Context) (string, error) { return "sk-test", nil })
+	m.Timing.MaxAttempts = 1
+	_, err = m.Answer(t.Context(), prompt, nil)
+	require.NoError(t, err)
+	require.Equal(t, "Bearer sk-test", server.Requests()[0].Header.Get("Authorization"))
+}
+
+func TestARedirectIsFollowedOnlyWithinTheServer(t *testing.T) {
+	other := modeltest.OpenAI(t, modeltest.Say("ok"))
+	mux := http.NewServeMux()
+	mux.Handle("/away/", http.RedirectHandler(other.URL+"/chat/completions", http.StatusTemporaryRedirect))
+	mux.Handle("/loop/", http.RedirectHandler("/loop/", http.StatusTemporaryRedirect))
+	mux.Handle("/old/", http.RedirectHandler("/new", http.StatusTemporaryRedirect))
+	mux.HandleFunc("POST /new", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, wholeBody(`{"content":"ok"}`)) })
+	server := httptest.NewServer(mux)
+	defer server.Close()
+	for path, followed := range map[string]bool{"/old": true, "/away": false, "/loop": false} {
+		m := New(server.URL+path, nil)
+		m.Timing.MaxAttempts = 1
+		_, err := m.Answer(t.Context(), prompt, nil)
+		require.Equal(t, followed, err == nil, "%s: %v", path, err)
+	}
+	require.Empty(t, other.Requests())
 }

@@ -10,7 +10,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/openai/openai-go/v3/packages/ssestream"
+	"github.com/openai/openai-go/v4/packages/ssestream"
 	"github.com/tidwall/gjson"
 
 	"github.com/threadroom/threadroom/internal/agent/model"

@@ -5,7 +5,7 @@
 // than treating one person as two.
 //
 // Every Lambda function links this package, so it must not slow a cold start. Patterns are compiled on
-// first use. libphonenumber loads all its metadata at start, so only the tests import it: they
+// first use. libphonenumber loads all its metadata at once, so only the tests import it: they
 // generate trunk_table.go from it and compare this package's results with its own.
 package address
 

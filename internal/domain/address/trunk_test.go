@@ -12,7 +12,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/nyaruka/phonenumbers"
+	"github.com/nyaruka/phonenumbers/v2"
+	"github.com/nyaruka/phonenumbers/v2/metadata"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -32,25 +33,40 @@ package address
 var trunkRules = map[string]trunkRule{
 `
 
-func regions(t *testing.T) []*phonenumbers.PhoneMetadata {
-	collection, err := phonenumbers.MetadataCollection()
+// pinnedRules holds the rules that libphonenumber has changed since addresses were first stored with
+// them. Its new rules would give some senders a different address, so the table keeps the old ones.
+var pinnedRules = map[int]rule{
+	40:  {`0`, "", `(?:[236-8]\d|90)\d{7}|[23]\d{5}`},
+	64:  {`0`, "", `[1289]\d{9}|50\d{5}(?:\d{2,3})?|[27-9]\d{7,8}|(?:[34]\d|6[0-35-9])\d{6}|8\d{4,6}`},
+	84:  {`0`, "", `[12]\d{9}|[135-9]\d{8}|[16]\d{7}|[16-8]\d{6}`},
+	263: {`0`, "", `2(?:[0-57-9]\d{6,8}|6[0-24-9]\d{6,7})|[38]\d{9}|[35-8]\d{8}|[3-6]\d{7}|[1-689]\d{6}|[1-3569]\d{5}|[1356]\d{4}`},
+	506: {`(19(?:0[0-2468]|1[09]|20|66|77|99))`, "", `(?:8\d|90)\d{8}|(?:[24-8]\d{3}|3005)\d{4}`},
+	856: {`0`, "", `[23]\d{9}|3\d{8}|(?:[235-8]\d|41)\d{6}`},
+	993: {`8`, "", `(?:[1-6]\d|71)\d{6}`},
+}
+
+type rule struct{ prefix, replacement, national string }
+
+func regions(t *testing.T) []*metadata.PhoneMetadata {
+	collection, err := metadata.Collection()
 	require.NoError(t, err)
 	return collection.GetMetadata()
 }
 
 func TestTrunkTableIsCurrent(t *testing.T) {
-	rows := map[int]string{}
+	rules := map[int]rule{}
 	for _, region := range regions(t) {
 		code := int(region.GetCountryCode())
 		// Where regions share a calling code, libphonenumber parses by the main one's rule.
 		if region.GetNationalPrefixForParsing() != "" && phonenumbers.GetRegionCodeForCountryCode(code) == region.GetId() {
-			rows[code] = fmt.Sprintf("\"%d\": newTrunkRule(%#q, %q, %#q),\n", code, region.GetNationalPrefixForParsing(),
-				region.GetNationalPrefixTransformRule(), region.GetGeneralDesc().GetNationalNumberPattern())
+			rules[code] = rule{region.GetNationalPrefixForParsing(), region.GetNationalPrefixTransformRule(), region.GetGeneralDesc().GetNationalNumberPattern()}
 		}
 	}
+	maps.Copy(rules, pinnedRules)
 	source := bytes.NewBufferString(trunkTableHeader)
-	for _, code := range slices.Sorted(maps.Keys(rows)) {
-		source.WriteString(rows[code])
+	for _, code := range slices.Sorted(maps.Keys(rules)) {
+		r := rules[code]
+		fmt.Fprintf(source, "\"%d\": newTrunkRule(%#q, %q, %#q),\n", code, r.prefix, r.replacement, r.national)
 	}
 	want, err := format.Source(append(source.Bytes(), "}\n"...))
 	require.NoError(t, err)
@@ -64,7 +80,7 @@ func TestTrunkTableIsCurrent(t *testing.T) {
 }
 
 // sampledRegions returns every region or, with -short, one in 40 and those with unusual numbering rules.
-func sampledRegions(t *testing.T) (sample []*phonenumbers.PhoneMetadata) {
+func sampledRegions(t *testing.T) (sample []*metadata.PhoneMetadata) {
 	for i, region := range regions(t) {
 		if !testing.Short() || i%40 == 0 || slices.Contains([]string{"AR", "BR", "MX"}, region.GetId()) {
 			sample = append(sample, region)
@@ -74,8 +90,8 @@ func sampledRegions(t *testing.T) (sample []*phonenumbers.PhoneMetadata) {
 }
 
 // exampleNumbers returns a region's examples of each type of line, and others like them.
-func exampleNumbers(region *phonenumbers.PhoneMetadata, random *rand.Rand) (nationals []string) {
-	for _, line := range []*phonenumbers.PhoneNumberDesc{
+func exampleNumbers(region *metadata.PhoneMetadata, random *rand.Rand) (nationals []string) {
+	for _, line := range []*metadata.PhoneNumberDesc{
 		region.GetFixedLine(), region.GetMobile(), region.GetTollFree(), region.GetPremiumRate(), region.GetSharedCost(),
 		region.GetPersonalNumber(), region.GetVoip(), region.GetPager(), region.GetUan(), region.GetVoicemail(),
 	} {

@@ -16,7 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/smithy-go/encoding/httpbinding"
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 
 	"github.com/threadroom/threadroom/internal/live"
 )
@@ -66,48 +66,48 @@ func (s *Sockets) call(ctx context.Context, method, connectionID string, body []
 	ctx, cancel := context.WithTimeout(ctx, socketTimeout)
 	defer cancel()
 	jitter := &backoff.ExponentialBackOff{InitialInterval: maxRetryWait / 2, MaxInterval: maxRetryWait / 2, Multiplier: 1, RandomizationFactor: 1}
-	var lastErr error // if the context ends, Retry returns the context's error, which would hide ErrBackedUp
-	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
-		retryable, err := s.send(ctx, method, connectionID, body)
-		lastErr = err
-		if !retryable {
-			return struct{}{}, backoff.Permanent(err)
-		}
-		return struct{}{}, err
+	_, err := backoff.Retry(ctx, func() (any, error) {
+		return nil, s.send(ctx, method, connectionID, body)
 	}, backoff.WithBackOff(jitter), backoff.WithMaxTries(maxTries))
-	return lastErr
+	if stopped := backoff.AsRetryError(err); stopped != nil {
+		return stopped.LastErr // even if the context ended, because its error would hide ErrBackedUp
+	}
+	return nil
 }
 
-func (s *Sockets) send(ctx context.Context, method, connectionID string, body []byte) (retryable bool, err error) {
+// send makes one attempt. It marks an error that a retry would not fix as permanent.
+func (s *Sockets) send(ctx context.Context, method, connectionID string, body []byte) error {
 	// Connection ids end in "=". The SDKs escape it as %3D, but url.PathEscape would not.
 	target := s.stage + "/@connections/" + httpbinding.EscapePath(connectionID, true)
 	req, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
 	if err != nil {
-		return true, err
+		return err
 	}
 	credentials, err := s.cfg.Credentials.Retrieve(ctx)
 	if err != nil {
-		return true, err
+		return err
 	}
 	sum := sha256.Sum256(body)
 	err = s.signer.SignHTTP(ctx, credentials, req, hex.EncodeToString(sum[:]), "execute-api", s.cfg.Region, time.Now())
 	if err != nil {
-		return true, err
+		return err
 	}
 	resp, err := s.cfg.HTTPClient.Do(req)
 	if err != nil {
-		return true, err
+		return err
 	}
 	defer resp.Body.Close()
 	_, _ = io.Copy(io.Discard, resp.Body) // drain the body, so that the connection is reused
 	err = fmt.Errorf("%s @connections: %d %s", method, resp.StatusCode, http.StatusText(resp.StatusCode))
-	switch resp.StatusCode {
-	case http.StatusOK, http.StatusNoContent:
-		return false, nil
-	case http.StatusGone:
-		return false, live.ErrGone
-	case http.StatusTooManyRequests: // throttling, or this client's buffer is full
-		return true, fmt.Errorf("%w: %w", live.ErrBackedUp, err)
+	switch status := resp.StatusCode; {
+	case status == http.StatusOK, status == http.StatusNoContent:
+		return nil
+	case status == http.StatusGone:
+		return backoff.Permanent(live.ErrGone)
+	case status == http.StatusTooManyRequests: // throttling, or this client's buffer is full
+		return fmt.Errorf("%w: %w", live.ErrBackedUp, err)
+	case status < http.StatusInternalServerError:
+		return backoff.Permanent(err)
 	}
-	return resp.StatusCode >= 500, err
+	return err
 }

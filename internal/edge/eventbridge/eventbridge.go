@@ -14,11 +14,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	sdk "github.com/aws/aws-sdk-go-v2/service/eventbridge"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/threadroom/threadroom/api"
-	"github.com/threadroom/threadroom/internal/awssdk"
 	"github.com/threadroom/threadroom/internal/bus"
 )
 
@@ -43,7 +42,6 @@ func New(cfg aws.Config, busName string) *Publisher {
 	client := sdk.NewFromConfig(cfg, func(o *sdk.Options) {
 		// put retries instead of the SDK, which misses entries that fail inside a 200 response.
 		o.Retryer = aws.NopRetryer{}
-		o.HTTPClient = awssdk.PlainBodyClient{Next: o.HTTPClient}
 	})
 	return &Publisher{client: client, name: busName}
 }

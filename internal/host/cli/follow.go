@@ -2,10 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"time"
-
-	"github.com/cenkalti/backoff/v5"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/client"
@@ -42,24 +39,25 @@ func (cmd *followCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 		f.next = int64(*cmd.Start)
 	}
 	inOutage := false
-	_, err = backoff.Retry(ctx, func() (any, error) {
+	for ctx.Err() == nil { // an interrupt is the normal way to stop following
 		closed, err := f.catchUp(ctx)
 		switch {
-		case closed, ctx.Err() != nil, err != nil && !retryable(err):
-			return nil, backoff.Permanent(err)
+		case ctx.Err() != nil:
+		case closed:
+			a.note("The room is closed.")
+			return nil
+		case err != nil && !retryable(err):
+			return err
 		case err != nil && !inOutage:
 			a.note("Waiting for the server: %v", err)
 		}
 		inOutage = err != nil
-		return nil, errors.New("the room is still open")
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(time.Duration(cmd.Interval))), backoff.WithMaxElapsedTime(0))
-	switch {
-	case ctx.Err() != nil:
-		return nil //nolint:nilerr // an interrupt is the normal way to stop following
-	case err == nil:
-		a.note("The room is closed.")
+		select {
+		case <-time.After(time.Duration(cmd.Interval)):
+		case <-ctx.Done():
+		}
 	}
-	return err
+	return nil
 }
 
 func retryable(err error) bool {

@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/aws/smithy-go"
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 
 	"github.com/threadroom/threadroom/internal/table"
 )
@@ -80,7 +80,7 @@ func (t *Table) awaitActive(ctx context.Context) error {
 		}
 		return nil, errors.New("the table is not active yet")
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(createPoll)))
-	return err
+	return backoff.LastError(err)
 }
 
 func (t *Table) enableTTL(ctx context.Context) error {

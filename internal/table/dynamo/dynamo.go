@@ -12,8 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
-
-	"github.com/threadroom/threadroom/internal/awssdk"
 )
 
 const (
@@ -39,7 +37,6 @@ func New(cfg aws.Config, name string) *Table {
 				t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConnections, idleConnections
 			})
 		}
-		o.HTTPClient = awssdk.PlainBodyClient{Next: o.HTTPClient}
 	})
 	return &Table{client: client, name: name}
 }

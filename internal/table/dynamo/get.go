@@ -9,7 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/threadroom/threadroom/internal/table"
@@ -94,7 +94,7 @@ func (t *Table) getBatch(ctx context.Context, keys []attributes) ([]table.Item, 
 		return nil, fmt.Errorf("%w: %d keys were left unread: %w", table.ErrContended, len(keys), ctx.Err())
 	}
 	if err != nil {
-		return nil, err
+		return nil, backoff.LastError(err)
 	}
 	return decodeItems(rows)
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 
 	"github.com/threadroom/threadroom/internal/table"
 )
@@ -38,11 +38,12 @@ func (t *Table) Scan(ctx context.Context, visit func(table.Item) error) error {
 // only retry by starting the whole scan again.
 func (t *Table) scanPage(ctx context.Context, start attributes) (*dynamodb.ScanOutput, error) {
 	policy := &backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, MaxInterval: 6 * time.Second, Multiplier: 2}
-	return backoff.Retry(ctx, func() (*dynamodb.ScanOutput, error) {
+	page, err := backoff.Retry(ctx, func() (*dynamodb.ScanOutput, error) {
 		out, err := call(ctx, t.client.Scan, &dynamodb.ScanInput{TableName: &t.name, ConsistentRead: new(true), ExclusiveStartKey: start})
 		if errors.Is(err, table.ErrContended) || errors.Is(err, table.ErrUnknown) {
 			return nil, err
 		}
 		return out, backoff.Permanent(err)
 	}, backoff.WithBackOff(policy), backoff.WithMaxTries(11))
+	return page, backoff.LastError(err)
 }

@@ -1,5 +1,5 @@
 // Package modeltest runs loopback servers that speak the wire formats of
-// Bedrock's Converse and of OpenAI's chat completions, for the real SDKs to call.
+// Bedrock's Converse and of OpenAI's chat completions, for the real clients to call.
 package modeltest
 
 import (

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/client"
@@ -103,7 +103,7 @@ func (r *run) await(ctx context.Context, what string, done func() (bool, error))
 	if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("waited %s for %s", checkTimeout, what)
 	}
-	return err
+	return backoff.LastError(err)
 }
 
 // interruptible returns a copy of a check's context that an interrupt does cancel.
