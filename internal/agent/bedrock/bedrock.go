@@ -27,7 +27,7 @@ const defaultMaxTokens = 4096
 // Model is an [agent.Model].
 type Model struct {
 	model.Runner
-	options bedrockruntime.Options
+	client *bedrockruntime.Client
 }
 
 // New returns a Model that calls Bedrock in the region of cfg.
@@ -36,22 +36,21 @@ func New(cfg aws.Config) *Model {
 		// The Runner retries instead of the SDK, which misses throttling errors inside a stream.
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
 	})
-	return &Model{Timing: model.DefaultTiming(), options: client.Options()}
+	return &Model{Timing: model.DefaultTiming(), client: client}
 }
 
 // Answer implements [agent.Model].
 func (m *Model) Answer(ctx context.Context, prompt agent.Prompt, emit func(piece string)) (string, error) {
-	converse := converseWhole
+	converse := m.converseWhole
 	if prompt.Stream {
-		converse = converseStream
+		converse = m.converseStream
 	}
 	maxTokens := cmp.Or(prompt.MaxTokens, defaultMaxTokens)
 	text, err := m.Run(ctx, prompt, emit, func(ctx context.Context, messages []model.Message, to *model.Receiver) error {
-		client := m.client(to)
-		err := converse(ctx, client, input(prompt, messages, maxTokens), to)
+		err := converse(ctx, input(prompt, messages, maxTokens), to)
 		if failure, ok := errors.AsType[*model.Failure](err); ok && failure.Cause == model.MaxTokensTooHigh && prompt.MaxTokens == 0 {
 			maxTokens = 0 // the model's own maximum is below our default
-			err = converse(ctx, client, input(prompt, messages, maxTokens), to)
+			err = converse(ctx, input(prompt, messages, maxTokens), to)
 		}
 		return err
 	})
@@ -61,14 +60,12 @@ func (m *Model) Answer(ctx context.Context, prompt agent.Prompt, emit func(piece
 	return text, nil
 }
 
-// client returns a new client for one attempt. A client cannot be shared,
-// because it uses one decoder for all its streams, without a lock.
-func (m *Model) client(to *model.Receiver) *bedrockruntime.Client {
-	return bedrockruntime.New(m.options, func(o *bedrockruntime.Options) {
-		o.HTTPClient = smithyhttp.ClientDoFunc(func(req *http.Request) (*http.Response, error) {
-			return to.Limit(m.options.HTTPClient.Do(req))
-		})
-	})
+// limitResponse applies the Receiver's size limits to one call's response.
+func limitResponse(to *model.Receiver) func(*bedrockruntime.Options) {
+	return func(o *bedrockruntime.Options) {
+		next := o.HTTPClient
+		o.HTTPClient = smithyhttp.ClientDoFunc(func(req *http.Request) (*http.Response, error) { return to.Limit(next.Do(req)) })
+	}
 }
 
 func input(prompt agent.Prompt, messages []model.Message, maxTokens int) *bedrockruntime.ConverseInput {
@@ -90,8 +87,8 @@ func input(prompt agent.Prompt, messages []model.Message, maxTokens int) *bedroc
 	return in
 }
 
-func converseWhole(ctx context.Context, client *bedrockruntime.Client, in *bedrockruntime.ConverseInput, to *model.Receiver) error {
-	out, err := client.Converse(ctx, in)
+func (m *Model) converseWhole(ctx context.Context, in *bedrockruntime.ConverseInput, to *model.Receiver) error {
+	out, err := m.client.Converse(ctx, in, limitResponse(to))
 	if err != nil {
 		return requestFailure(err)
 	}
@@ -110,10 +107,10 @@ func converseWhole(ctx context.Context, client *bedrockruntime.Client, in *bedro
 	return checkStopReason(out.StopReason, to)
 }
 
-func converseStream(ctx context.Context, client *bedrockruntime.Client, in *bedrockruntime.ConverseInput, to *model.Receiver) error {
-	out, err := client.ConverseStream(ctx, &bedrockruntime.ConverseStreamInput{
+func (m *Model) converseStream(ctx context.Context, in *bedrockruntime.ConverseInput, to *model.Receiver) error {
+	out, err := m.client.ConverseStream(ctx, &bedrockruntime.ConverseStreamInput{
 		ModelId: in.ModelId, System: in.System, Messages: in.Messages, InferenceConfig: in.InferenceConfig,
-	})
+	}, limitResponse(to))
 	if err != nil {
 		return requestFailure(err)
 	}
