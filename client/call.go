@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
 	"net/url"
 
@@ -22,7 +25,7 @@ type call struct {
 }
 
 // fetch makes a call and returns its decoded response.
-func fetch[T any](ctx context.Context, c *Client, call call) (T, error) {
+func (c *Client) fetch[T any](ctx context.Context, call call) (T, error) {
 	var answer T
 	_, err := c.do(ctx, call, &answer)
 	return answer, err
@@ -39,25 +42,17 @@ func (c *Client) do(ctx context.Context, call call, out any) (repeated bool, err
 	if len(call.query) > 0 {
 		target += "?" + call.query.Encode()
 	}
-	body, err := encode(call.body)
-	if err != nil {
-		return false, err
+	var body []byte
+	if call.body != nil {
+		if body, err = jsonv2.Marshal(call.body, requestJSON); err != nil {
+			return false, api.Errorf(api.InvalidRequest, "the request cannot be written as JSON: %v", err)
+		}
 	}
 	return c.retry(ctx, call.atMostOnce, func() *failure { return c.attempt(ctx, call.method, target, body, out) })
 }
 
-func encode(body any) ([]byte, error) {
-	if body == nil {
-		return nil, nil
-	}
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
-	encoder.SetEscapeHTML(false) // escaping each < as six bytes could push HTML past the size limit
-	if err := encoder.Encode(body); err != nil {
-		return nil, api.Errorf(api.InvalidRequest, "the request cannot be written as JSON: %v", err)
-	}
-	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil
-}
+// requestJSON does not escape HTML: writing each < as six bytes could push a message past the size limit.
+var requestJSON = jsonv2.JoinOptions(json.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
 
 func (c *Client) attempt(ctx context.Context, method, target string, body []byte, out any) *failure {
 	req, err := c.request(ctx, method, target, body)
@@ -105,4 +100,25 @@ func (c *Client) request(ctx context.Context, method, target string, body []byte
 		err = c.signer.sign(req, body)
 	}
 	return req, err
+}
+
+// paged yields the items of every page, starting at position first. read returns one page and the
+// position of the next, which is nil after the last page. An error ends the sequence.
+func paged[Item, Position any](first Position, read func(Position) ([]Item, *Position, error)) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		for at := &first; at != nil; {
+			items, next, err := read(*at)
+			if err != nil {
+				var none Item
+				yield(none, err)
+				return
+			}
+			for _, item := range items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+			at = next
+		}
+	}
 }

@@ -12,12 +12,12 @@ import (
 
 // PutChannel registers a channel, or replaces its settings.
 func (c *Client) PutChannel(ctx context.Context, id string, spec api.ChannelSpec) (api.Channel, error) {
-	return fetch[api.Channel](ctx, c, call{method: http.MethodPut, path: []string{"v1", "channels", id}, body: spec})
+	return c.fetch[api.Channel](ctx, call{method: http.MethodPut, path: []string{"v1", "channels", id}, body: spec})
 }
 
 // Channel reads a channel.
 func (c *Client) Channel(ctx context.Context, id string) (api.Channel, error) {
-	return fetch[api.Channel](ctx, c, call{method: http.MethodGet, path: []string{"v1", "channels", id}})
+	return c.fetch[api.Channel](ctx, call{method: http.MethodGet, path: []string{"v1", "channels", id}})
 }
 
 // DeleteChannel removes a channel.
@@ -27,7 +27,7 @@ func (c *Client) DeleteChannel(ctx context.Context, id string) error {
 
 // Channels reads one page of the tenant's channels.
 func (c *Client) Channels(ctx context.Context, q api.PageQuery) (api.ChannelPage, error) {
-	return fetch[api.ChannelPage](ctx, c, call{method: http.MethodGet, path: []string{"v1", "channels"}, query: pageValues(q)})
+	return c.fetch[api.ChannelPage](ctx, call{method: http.MethodGet, path: []string{"v1", "channels"}, query: pageValues(q)})
 }
 
 // AllChannels yields the tenant's channels.
@@ -40,7 +40,7 @@ func (c *Client) AllChannels(ctx context.Context) iter.Seq2[api.Channel, error] 
 
 // Attach binds a participant, a group or an agent to a room.
 func (c *Client) Attach(ctx context.Context, roomID string, attachment api.Attachment) (api.Binding, error) {
-	return fetch[api.Binding](ctx, c, call{method: http.MethodPost, path: roomPath(roomID, "channels"), body: attachment})
+	return c.fetch[api.Binding](ctx, call{method: http.MethodPost, path: roomPath(roomID, "channels"), body: attachment})
 }
 
 // Detach removes a participant's binding. With an empty participantID, it removes the channel's group
@@ -53,7 +53,7 @@ func (c *Client) Detach(ctx context.Context, roomID, channelID, participantID st
 
 // Bindings reads one page of a room's bindings.
 func (c *Client) Bindings(ctx context.Context, roomID string, q api.PageQuery) (api.BindingPage, error) {
-	return fetch[api.BindingPage](ctx, c, call{method: http.MethodGet, path: roomPath(roomID, "channels"), query: pageValues(q)})
+	return c.fetch[api.BindingPage](ctx, call{method: http.MethodGet, path: roomPath(roomID, "channels"), query: pageValues(q)})
 }
 
 // AllBindings yields a room's bindings.
@@ -71,4 +71,9 @@ func (c *Client) remove(ctx context.Context, call call) error {
 		return nil
 	}
 	return err
+}
+
+// IssueTicket attaches a participant to a room, and returns a URL that opens one WebSocket as that participant.
+func (c *Client) IssueTicket(ctx context.Context, roomID string, request api.TicketRequest) (api.Ticket, error) {
+	return c.fetch[api.Ticket](ctx, call{method: http.MethodPost, path: roomPath(roomID, "live-tickets"), body: request})
 }

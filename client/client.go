@@ -16,8 +16,6 @@ import (
 	"net/url"
 	"strings"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
 )
 
 // Client calls one deployment as one tenant. It is safe for concurrent use, and
@@ -44,12 +42,6 @@ const attemptTimeout = 35 * time.Second
 
 // Option configures a [Client].
 type Option func(*Client)
-
-// WithSigV4 signs each request for API Gateway with the credentials of cfg. The region comes from the
-// URL if it is an execute-api URL, and from cfg for a custom domain.
-func WithSigV4(cfg aws.Config) Option {
-	return func(c *Client) { c.signer = newSigner(cfg, c.base) }
-}
 
 // WithToken sends the bearer token of a local server. An empty token sends no header.
 func WithToken(token string) Option {

@@ -3,8 +3,10 @@ package client
 import (
 	"context"
 	"iter"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/threadroom/threadroom/api"
@@ -21,7 +23,7 @@ func (c *Client) Events(ctx context.Context, roomID string, q api.EventQuery) (a
 	setWhole(query, "after_index", q.AfterIndex)
 	setWhole(query, "before_index", q.BeforeIndex)
 	setWhole(query, "limit", q.Limit)
-	return fetch[api.EventPage](ctx, c, call{method: http.MethodGet, path: roomPath(roomID, "events"), query: query})
+	return c.fetch[api.EventPage](ctx, call{method: http.MethodGet, path: roomPath(roomID, "events"), query: query})
 }
 
 // AllEvents yields every event that q selects, in its order. q.Limit is the size of a page.
@@ -43,7 +45,7 @@ func (c *Client) AllEvents(ctx context.Context, roomID string, q api.EventQuery)
 
 // Event reads one event.
 func (c *Client) Event(ctx context.Context, roomID, eventID string) (api.Event, error) {
-	return fetch[api.Event](ctx, c, call{method: http.MethodGet, path: roomPath(roomID, "events", eventID)})
+	return c.fetch[api.Event](ctx, call{method: http.MethodGet, path: roomPath(roomID, "events", eventID)})
 }
 
 // EditEvent replaces a message's content. An unknown outcome is not retried: the log would record two
@@ -58,10 +60,38 @@ func (c *Client) EditEventIfVersion(ctx context.Context, roomID, eventID string,
 }
 
 func (c *Client) edit(ctx context.Context, roomID, eventID string, edit api.Edit) (api.Event, error) {
-	return fetch[api.Event](ctx, c, call{method: http.MethodPatch, path: roomPath(roomID, "events", eventID), body: edit, atMostOnce: true})
+	return c.fetch[api.Event](ctx, call{method: http.MethodPatch, path: roomPath(roomID, "events", eventID), body: edit, atMostOnce: true})
 }
 
 // DeleteEvent erases a message's content, and returns its tombstone.
 func (c *Client) DeleteEvent(ctx context.Context, roomID, eventID string) (api.Event, error) {
-	return fetch[api.Event](ctx, c, call{method: http.MethodDelete, path: roomPath(roomID, "events", eventID)})
+	return c.fetch[api.Event](ctx, call{method: http.MethodDelete, path: roomPath(roomID, "events", eventID)})
+}
+
+// Summaries returns thread summaries by root id, omitting roots without replies. It makes one call for
+// every [api.MaxSummaryRoots] ids.
+func (c *Client) Summaries(ctx context.Context, roomID string, rootIDs ...string) (map[string]api.Summary, error) {
+	summaries := map[string]api.Summary{}
+	for ids := range slices.Chunk(rootIDs, api.MaxSummaryRoots) {
+		query := url.Values{"root_ids": {strings.Join(ids, ",")}}
+		found, err := c.fetch[api.Summaries](ctx, call{method: http.MethodGet, path: roomPath(roomID, "thread-summaries"), query: query})
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(summaries, found.Summaries)
+	}
+	return summaries, nil
+}
+
+// Threads reads one page of a room's thread roots, ordered by latest reply.
+func (c *Client) Threads(ctx context.Context, roomID string, q api.PageQuery) (api.ThreadPage, error) {
+	return c.fetch[api.ThreadPage](ctx, call{method: http.MethodGet, path: roomPath(roomID, "threads"), query: pageValues(q)})
+}
+
+// AllThreads yields a room's thread roots that have replies, ordered by latest reply.
+func (c *Client) AllThreads(ctx context.Context, roomID string) iter.Seq2[api.Event, error] {
+	return paged("", func(cursor string) ([]api.Event, *string, error) {
+		page, err := c.Threads(ctx, roomID, api.PageQuery{Cursor: cursor})
+		return page.Roots, page.NextCursor, err
+	})
 }

@@ -24,7 +24,7 @@ func (c *Client) AdvanceClock(ctx context.Context, by time.Duration) (time.Time,
 		Now api.Time `json:"now"`
 	}
 	body := map[string]float64{"advance_seconds": by.Seconds()}
-	answer, err := fetch[clock](ctx, c, call{method: http.MethodPost, path: []string{"local", "clock"}, body: body, atMostOnce: true})
+	answer, err := c.fetch[clock](ctx, call{method: http.MethodPost, path: []string{"local", "clock"}, body: body, atMostOnce: true})
 	return answer.Now.Time, err
 }
 
@@ -33,7 +33,7 @@ func (c *Client) Sweep(ctx context.Context) error {
 	type report struct {
 		Complete bool `json:"complete"`
 	}
-	answer, err := fetch[report](ctx, c, call{method: http.MethodPost, path: []string{"local", "sweep"}})
+	answer, err := c.fetch[report](ctx, call{method: http.MethodPost, path: []string{"local", "sweep"}})
 	if err == nil && !answer.Complete {
 		return errors.New("the sweep left some work for later: the server's log says why")
 	}
@@ -47,7 +47,7 @@ func (c *Client) Replay(ctx context.Context) (int, error) {
 	type report struct {
 		Replayed int `json:"replayed"`
 	}
-	answer, err := fetch[report](ctx, c, call{method: http.MethodPost, path: []string{"local", "replay"}, atMostOnce: true})
+	answer, err := c.fetch[report](ctx, call{method: http.MethodPost, path: []string{"local", "replay"}, atMostOnce: true})
 	return answer.Replayed, err
 }
 
@@ -55,5 +55,5 @@ func (c *Client) Replay(ctx context.Context) (int, error) {
 // then the Next of the previous page.
 func (c *Client) Bus(ctx context.Context, after int64) (api.BusPage, error) {
 	query := url.Values{"after": {strconv.FormatInt(after, 10)}}
-	return fetch[api.BusPage](ctx, c, call{method: http.MethodGet, path: []string{"local", "bus"}, query: query})
+	return c.fetch[api.BusPage](ctx, call{method: http.MethodGet, path: []string{"local", "bus"}, query: query})
 }

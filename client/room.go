@@ -30,7 +30,7 @@ func (c *Client) CreateRoom(ctx context.Context, spec api.NewRoom) (api.Room, er
 
 // Room reads a room.
 func (c *Client) Room(ctx context.Context, roomID string) (api.Room, error) {
-	return fetch[api.Room](ctx, c, call{method: http.MethodGet, path: roomPath(roomID)})
+	return c.fetch[api.Room](ctx, call{method: http.MethodGet, path: roomPath(roomID)})
 }
 
 // Rooms reads one page of rooms, newest first.
@@ -39,7 +39,7 @@ func (c *Client) Rooms(ctx context.Context, q api.RoomQuery) (api.RoomPage, erro
 	setText(query, "status", string(q.Status))
 	setText(query, "channel_id", q.ChannelID)
 	setText(query, "participant_id", q.ParticipantID)
-	return fetch[api.RoomPage](ctx, c, call{method: http.MethodGet, path: []string{"v1", "rooms"}, query: query})
+	return c.fetch[api.RoomPage](ctx, call{method: http.MethodGet, path: []string{"v1", "rooms"}, query: query})
 }
 
 // AllRooms yields every room that q selects, newest first. q.Limit is the size of a page.
@@ -54,22 +54,22 @@ func (c *Client) AllRooms(ctx context.Context, q api.RoomQuery) iter.Seq2[api.Ro
 
 // PatchRoom merges keys into a room's metadata.
 func (c *Client) PatchRoom(ctx context.Context, roomID string, patch api.RoomPatch) (api.Room, error) {
-	return fetch[api.Room](ctx, c, call{method: http.MethodPatch, path: roomPath(roomID), body: patch})
+	return c.fetch[api.Room](ctx, call{method: http.MethodPatch, path: roomPath(roomID), body: patch})
 }
 
 // ResumeRoom makes a paused room active.
 func (c *Client) ResumeRoom(ctx context.Context, roomID string, resume api.Resume) (api.Room, error) {
-	return fetch[api.Room](ctx, c, call{method: http.MethodPost, path: roomPath(roomID, "resume"), body: resume})
+	return c.fetch[api.Room](ctx, call{method: http.MethodPost, path: roomPath(roomID, "resume"), body: resume})
 }
 
 // CloseRoom closes a room permanently. The room stays readable.
 func (c *Client) CloseRoom(ctx context.Context, roomID string) (api.Room, error) {
-	return fetch[api.Room](ctx, c, call{method: http.MethodPost, path: roomPath(roomID, "close")})
+	return c.fetch[api.Room](ctx, call{method: http.MethodPost, path: roomPath(roomID, "close")})
 }
 
 // ArchiveRoom archives a room, closing it first if it is open.
 func (c *Client) ArchiveRoom(ctx context.Context, roomID string) (api.Room, error) {
-	return fetch[api.Room](ctx, c, call{method: http.MethodPost, path: roomPath(roomID, "archive")})
+	return c.fetch[api.Room](ctx, call{method: http.MethodPost, path: roomPath(roomID, "archive")})
 }
 
 // DeleteRoom erases a room and its contents. Deleting an open room needs force. An unknown outcome is
@@ -81,4 +81,26 @@ func (c *Client) DeleteRoom(ctx context.Context, roomID string, force bool) erro
 	}
 	_, err := c.do(ctx, call{method: http.MethodDelete, path: roomPath(roomID), query: query, atMostOnce: true}, nil)
 	return err
+}
+
+// SetTimers replaces a room's timers: each setting left out returns to its default.
+func (c *Client) SetTimers(ctx context.Context, roomID string, timers api.Timers) (api.Room, error) {
+	return c.fetch[api.Room](ctx, call{method: http.MethodPut, path: roomPath(roomID, "timers"), body: timers})
+}
+
+// PatchTimers changes only the settings that patch names.
+func (c *Client) PatchTimers(ctx context.Context, roomID string, patch api.TimersPatch) (api.Room, error) {
+	return c.fetch[api.Room](ctx, call{method: http.MethodPatch, path: roomPath(roomID, "timers"), body: patch})
+}
+
+// CheckTimers applies a room's timers now, without waiting for the sweep.
+func (c *Client) CheckTimers(ctx context.Context, roomID string) (api.Room, error) {
+	return c.fetch[api.Room](ctx, call{method: http.MethodPost, path: roomPath(roomID, "check-timers")})
+}
+
+// CheckAllTimers applies the tenant's timers that are due. Call it again while HasMore is true. An
+// unknown outcome is not retried, because the second response would omit the rooms that the first
+// attempt changed.
+func (c *Client) CheckAllTimers(ctx context.Context) (api.TimerCheck, error) {
+	return c.fetch[api.TimerCheck](ctx, call{method: http.MethodPost, path: []string{"v1", "check-timers"}, atMostOnce: true})
 }

@@ -25,14 +25,18 @@ func GatewayRegion(baseURL string) string {
 	return ""
 }
 
+// WithSigV4 signs each request for API Gateway with the credentials of cfg. The region comes from the
+// URL if it is an execute-api URL, and from cfg for a custom domain.
+func WithSigV4(cfg aws.Config) Option {
+	return func(c *Client) {
+		c.signer = &signer{v4: v4.NewSigner(), credentials: cfg.Credentials, region: cmp.Or(GatewayRegion(c.base), cfg.Region)}
+	}
+}
+
 type signer struct {
 	v4          *v4.Signer
 	credentials aws.CredentialsProvider
 	region      string
-}
-
-func newSigner(cfg aws.Config, baseURL string) *signer {
-	return &signer{v4: v4.NewSigner(), credentials: cfg.Credentials, region: cmp.Or(GatewayRegion(baseURL), cfg.Region)}
 }
 
 func (s *signer) sign(req *http.Request, body []byte) error {
