@@ -6,6 +6,7 @@ package dynamo
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -41,7 +42,7 @@ func New(cfg aws.Config, name string) *Table {
 	return &Table{client: client, name: name}
 }
 
-// call makes one request, and translates its error.
+// call makes one request, and wraps its error with the matching table.Err sentinel.
 func call[In, Out any](ctx context.Context, operation func(context.Context, In, ...func(*dynamodb.Options)) (*Out, error), in In, options ...func(*dynamodb.Options)) (*Out, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err // nothing was sent, so this is not ErrUnknown
@@ -49,8 +50,8 @@ func call[In, Out any](ctx context.Context, operation func(context.Context, In, 
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	out, err := operation(ctx, in, options...)
-	if err != nil {
-		return nil, translate(err)
+	if kind := classify(err); kind != nil {
+		return nil, fmt.Errorf("%w: %w", kind, err)
 	}
-	return out, nil
+	return out, err
 }

@@ -2,7 +2,6 @@ package dynamo
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"regexp"
 	"sync"
@@ -15,14 +14,7 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// translate wraps an SDK error with the matching table.Err sentinel, if there is one.
-func translate(err error) error {
-	if kind := classify(err); kind != nil {
-		return fmt.Errorf("%w: %w", kind, err)
-	}
-	return err
-}
-
+// classify returns the table.Err sentinel that matches an SDK error, or nil if there is none.
 func classify(err error) error {
 	response, answered := errors.AsType[*smithyhttp.ResponseError](err)
 	if !answered {
