@@ -31,15 +31,15 @@ func Email(sender string) string {
 
 // EmailVariants returns the Unicode spelling of a canonical address that has a punycode domain, or nil.
 func EmailVariants(address string) []string {
-	at := strings.LastIndexByte(address, '@')
-	if at < 0 || !strings.Contains(address[at:], "xn--") {
+	local, domain, _ := strings.CutLast(address, "@")
+	if !strings.Contains(domain, "xn--") {
 		return nil
 	}
-	domain, err := idna.Registration.ToUnicode(address[at+1:])
+	domain, err := idna.Registration.ToUnicode(domain)
 	if err != nil {
 		return nil
 	}
-	return []string{address[:at+1] + domain}
+	return []string{local + "@" + domain}
 }
 
 func withoutWrapping(text string) string {
@@ -83,13 +83,12 @@ func unwrap(text string) string {
 
 // canonicalMailbox accepts only a bare address, local@domain.
 func canonicalMailbox(text string) (mailbox string, ok bool) {
-	at := strings.LastIndexByte(text, '@')
-	if at <= 0 {
+	local, domain, found := strings.CutLast(text, "@")
+	if !found || local == "" {
 		return "", false
 	}
-	local := text[:at]
-	quoted := len(local) > 2 && local[0] == '"' && local[at-1] == '"'
-	domain, ok := asciiDomain(text[at+1:])
+	quoted := len(local) > 2 && local[0] == '"' && local[len(local)-1] == '"'
+	domain, ok = asciiDomain(domain)
 	if !ok || !quoted && strings.ContainsAny(local, ` "(),:;<>@[\]`) {
 		return "", false
 	}

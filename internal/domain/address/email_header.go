@@ -17,10 +17,10 @@ func withoutDisplayName(header string) string {
 		return strings.Trim((&mail.Address{Address: parsed.Address}).String(), "<>") // with its quotes, if it needs them
 	}
 	// Mail in the wild has names that the RFC forbids: Doe, Ann <ann@example.com>.
-	if at := strings.LastIndexByte(header, '<'); at >= 0 {
-		inner, closed := strings.CutSuffix(strings.TrimRight(header[at+1:], ";, "), ">")
+	if name, rest, found := strings.CutLast(header, "<"); found {
+		inner, closed := strings.CutSuffix(strings.TrimRight(rest, ";, "), ">")
 		inner = strings.TrimSpace(inner)
-		if closed && strings.Count(inner, "@") == 1 && strings.Trim(inner, "@") == inner && !strings.ContainsAny(inner, `>()" `) && !namesAnother(header[:at], inner) {
+		if closed && strings.Count(inner, "@") == 1 && strings.Trim(inner, "@") == inner && !strings.ContainsAny(inner, `>()" `) && !namesAnother(name, inner) {
 			return inner
 		}
 	}
