@@ -63,7 +63,7 @@ func (cmd *putChannelCmd) Run(ctx context.Context, a *app, c *client.Client) err
 	if err != nil {
 		return err
 	}
-	return show(a, channel, columns([][]string{channelHeader, channelRow(channel)}))
+	return a.show(channel, columns([][]string{channelHeader, channelRow(channel)}))
 }
 
 type listChannelsCmd struct{}
@@ -75,7 +75,7 @@ func (*listChannelsCmd) Help() string {
 }
 
 func (*listChannelsCmd) Run(ctx context.Context, a *app, c *client.Client) error {
-	return showAll(a, c.AllChannels(ctx), channelHeader, channelRow)
+	return a.showAll(c.AllChannels(ctx), channelHeader, channelRow)
 }
 
 var channelHeader = []string{"CHANNEL", "TYPE", "DEFAULT AGENTS", "DEFAULT TIMERS"}

@@ -5,8 +5,11 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"reflect"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -137,4 +140,18 @@ func (a *app) parser(ctx context.Context, exit func(int)) (*kong.Kong, error) {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
 		kong.BindFor(ctx),
 	)
+}
+
+type versionCmd struct{}
+
+func (*versionCmd) Run(_ context.Context, a *app) error {
+	build := struct {
+		Version  string `json:"version"`
+		Go       string `json:"go"`
+		Platform string `json:"platform"`
+	}{"(devel)", runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		build.Version = info.Main.Version // the tag or commit that it was built from
+	}
+	return a.show(build, fmt.Sprintf("threadroom %s (%s, %s)", build.Version, build.Go, build.Platform))
 }

@@ -85,7 +85,7 @@ func (f *follower) catchUp(ctx context.Context) (closed bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		if err := show(f.app, event, describeEvent(event, "", "")); err != nil {
+		if err := f.app.show(event, describeEvent(event, "", "")); err != nil {
 			return false, err
 		}
 		f.next = event.Index + 1

@@ -37,14 +37,14 @@ func (t terminal) Write(p []byte) (int, error) {
 // oneLine escapes newlines and tabs, so that untrusted text cannot forge a line or a column of the output.
 var oneLine = strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace
 
-func writeJSON[T any](w io.Writer, value T) error {
+func writeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
 }
 
 // show prints a result: value with --json, and text without.
-func show[T any](a *app, value T, text string) error {
+func (a *app) show(value any, text string) error {
 	if a.JSON {
 		return writeJSON(a.stdout, value)
 	}
@@ -53,7 +53,7 @@ func show[T any](a *app, value T, text string) error {
 }
 
 // showAll prints a listing: each item with --json, and a table without.
-func showAll[T any](a *app, items iter.Seq2[T, error], header []string, row func(T) []string) error {
+func (a *app) showAll[T any](items iter.Seq2[T, error], header []string, row func(T) []string) error {
 	rows := [][]string{header}
 	for item, err := range items {
 		if err != nil {

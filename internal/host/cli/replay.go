@@ -42,7 +42,7 @@ func (cmd *replayCmd) Run(ctx context.Context, a *app) error {
 			line.Error = o.Err.Error()
 			text = "kept " + o.Item + ": " + line.Error
 		}
-		_ = show(a, line, line.Function+": "+oneLine(text)) // keep replaying even if stdout is closed
+		_ = a.show(line, line.Function+": "+oneLine(text)) // keep replaying even if stdout is closed
 	})
 	if err != nil {
 		return withHint(err, "docs/deploy.md lists the permissions that a replay needs.")

@@ -74,7 +74,7 @@ func (cmd *listRoomsCmd) Run(ctx context.Context, a *app, c *client.Client) erro
 			listed++
 		}
 	}
-	err := showAll(a, rooms, []string{"ROOM", "STATUS", "EVENTS", "CREATED", "NEXT"}, func(room api.Room) []string {
+	err := a.showAll(rooms, []string{"ROOM", "STATUS", "EVENTS", "CREATED", "NEXT"}, func(room api.Room) []string {
 		return []string{room.ID, string(room.Status), strconv.FormatInt(room.EventCount, 10), timestamp(room.CreatedAt), describeNext(room.NextTransition)}
 	})
 	if more {
@@ -123,7 +123,7 @@ func (cmd *attachCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	if err != nil {
 		return a.hintChannel(err, cmd.Channel)
 	}
-	return show(a, binding, "Attached "+member(binding.ChannelID, binding.ParticipantID)+" to "+cmd.Room+".")
+	return a.show(binding, "Attached "+member(binding.ChannelID, binding.ParticipantID)+" to "+cmd.Room+".")
 }
 
 type closeRoomCmd struct {
@@ -160,7 +160,7 @@ func showRoom(a *app, room api.Room) error {
 	if room.PreviousRoomID != nil {
 		rows = append(rows, []string{"succeeds", *room.PreviousRoomID})
 	}
-	return show(a, room, columns(append(rows,
+	return a.show(room, columns(append(rows,
 		[]string{"timers", describeTimers(&room.Timers)},
 		[]string{"next", describeNext(room.NextTransition)},
 		[]string{"metadata", string(room.Metadata)},

@@ -98,7 +98,7 @@ func (f *messageFlags) send(ctx context.Context, a *app, c *client.Client, room 
 	for _, warning := range sent.Warnings {
 		a.note("warning: %s: %s", warning.Code, warning.Message)
 	}
-	return show(a, sent, describeSent(sent))
+	return a.show(sent, describeSent(sent))
 }
 
 func describeSent(sent api.Sent) string {

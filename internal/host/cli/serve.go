@@ -89,7 +89,7 @@ The console is at %[1]s/
   %[2]s -X PUT %[1]s/v1/channels/hello -d '{"type":"websocket"}'
   %[2]s %[1]s/v1/inbound -d '{"channel_id":"hello","sender_id":"ann","content":{"body":"Hello"}}'
 `, url, curl, try)
-	return show(a, struct {
+	return a.show(struct {
 		URL     string `json:"url"`
 		Console string `json:"console"`
 	}{url, url + "/"}, text)

@@ -50,6 +50,6 @@ func (cmd *smokeCmd) Run(ctx context.Context, a *app) error {
 		if result.Err != nil {
 			verdict, line.OK, line.Detail = "FAIL", false, result.Err.Error()
 		}
-		_ = show(a, line, fmt.Sprintf("%-4s  %-11s %6.2fs  %s", verdict, line.Check, line.Seconds, oneLine(line.Detail)))
+		_ = a.show(line, fmt.Sprintf("%-4s  %-11s %6.2fs  %s", verdict, line.Check, line.Seconds, oneLine(line.Detail)))
 	})
 }

@@ -110,7 +110,7 @@ func (cmd *verifyCmd) verify(ctx context.Context, a *app, tbl scannable) error {
 	if report.Skipped > 0 {
 		fmt.Fprintf(&text, " %d changed too fast to be judged: run it again.", report.Skipped)
 	}
-	if err := show(a, report, text.String()); err != nil || left == 0 {
+	if err := a.show(report, text.String()); err != nil || left == 0 {
 		return err
 	}
 	err = errors.New(count(left, "problem remains", "problems remain"))
