@@ -9,6 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	smithytime "github.com/aws/smithy-go/time"
 	"github.com/cenkalti/backoff/v7"
 	"golang.org/x/sync/errgroup"
 
@@ -65,36 +66,27 @@ func distinct(keys []table.Key) []attributes {
 
 // getBatch retries unprocessed keys until none is left. Skipping one would wrongly report its item as absent.
 func (t *Table) getBatch(ctx context.Context, keys []attributes) ([]table.Item, error) {
-	if len(keys) == 0 {
-		return nil, nil
+	policy := backoff.ExponentialBackOff{ // 5 to 10 ms, doubling up to 160 to 320 ms
+		InitialInterval: 7500 * time.Microsecond, MaxInterval: 240 * time.Millisecond, Multiplier: 2, RandomizationFactor: 1.0 / 3,
 	}
 	var rows []attributes
-	_, err := backoff.Retry(ctx, func() (any, error) {
+	for len(keys) > 0 {
 		in := &dynamodb.BatchGetItemInput{RequestItems: map[string]types.KeysAndAttributes{t.name: {Keys: keys, ConsistentRead: new(true)}}}
-		keys = nil
 		out, err := call(ctx, t.client.BatchGetItem, in)
 		if err != nil {
-			return nil, backoff.Permanent(err)
+			return nil, err
 		}
 		// The response holds one table, keyed by either its name or its ARN.
 		for _, items := range out.Responses {
 			rows = append(rows, items...)
 		}
+		keys = nil
 		for _, unprocessed := range out.UnprocessedKeys {
 			keys = append(keys, unprocessed.Keys...)
 		}
-		if len(keys) > 0 {
-			return nil, table.ErrContended
+		if len(keys) > 0 && smithytime.SleepWithContext(ctx, policy.NextBackOff()) != nil {
+			return nil, fmt.Errorf("%w: %d keys were left unread: %w", table.ErrContended, len(keys), ctx.Err())
 		}
-		return nil, nil
-	}, backoff.WithMaxElapsedTime(0), backoff.WithBackOff(&backoff.ExponentialBackOff{ // 5 to 10 ms, doubling up to 160 to 320 ms
-		InitialInterval: 7500 * time.Microsecond, MaxInterval: 240 * time.Millisecond, Multiplier: 2, RandomizationFactor: 1.0 / 3,
-	}))
-	if len(keys) > 0 { // ctx ended before the next retry
-		return nil, fmt.Errorf("%w: %d keys were left unread: %w", table.ErrContended, len(keys), ctx.Err())
-	}
-	if err != nil {
-		return nil, backoff.LastError(err)
 	}
 	return decodeItems(rows)
 }
