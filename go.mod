@@ -7,7 +7,6 @@ require (
 	github.com/anishathalye/porcupine v1.3.1
 	github.com/aws/aws-lambda-go v1.55.1
 	github.com/aws/aws-sdk-go-v2 v1.52.1
-	github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream v1.8.5
 	github.com/aws/aws-sdk-go-v2/config v1.34.9
 	github.com/aws/aws-sdk-go-v2/credentials v1.22.9
 	github.com/aws/aws-sdk-go-v2/feature/dynamodb/attributevalue v1.21.36
@@ -38,6 +37,7 @@ require (
 )
 
 require (
+	github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream v1.8.5 // indirect
 	github.com/aws/aws-sdk-go-v2/feature/ec2/imds v1.20.23 // indirect
 	github.com/aws/aws-sdk-go-v2/internal/configsources v1.5.26 // indirect
 	github.com/aws/aws-sdk-go-v2/internal/endpoints/v2 v2.8.26 // indirect

@@ -239,7 +239,8 @@ func TestAnIteratorCrossesEmptyPagesEndsAtAnErrorAndCanRunAgain(t *testing.T) {
 	require.Equal(t, []string{"a <nil>", "b <nil>", " forbidden: because"}, got)
 	require.Equal(t, "cursor=3&status=paused", s.requests[3].URL.RawQuery)
 
-	for range rooms {
+	for _, err := range rooms {
+		require.NoError(t, err)
 		break
 	}
 	require.Len(t, s.requests, 5)

@@ -115,7 +115,7 @@ func (e endpoint) complete(ctx context.Context, params sdk.ChatCompletionNewPara
 	if stream {
 		params.SetExtraFields(map[string]any{"stream": true})
 	}
-	resp, err := to.Limit(e.post(ctx, params))
+	resp, err := e.post(ctx, params, to)
 	if err != nil {
 		return model.Broken(err)
 	}
@@ -133,7 +133,7 @@ func (e endpoint) complete(ctx context.Context, params sdk.ChatCompletionNewPara
 
 // post does not use the SDK's client, which refuses to send an API key over plain HTTP to another
 // host. A model server on a private network is often set up that way.
-func (e endpoint) post(ctx context.Context, params sdk.ChatCompletionNewParams) (*http.Response, error) {
+func (e endpoint) post(ctx context.Context, params sdk.ChatCompletionNewParams, to *model.Receiver) (*http.Response, error) {
 	body, err := params.MarshalJSON()
 	if err != nil {
 		return nil, err
@@ -147,7 +147,7 @@ func (e endpoint) post(ctx context.Context, params sdk.ChatCompletionNewParams) 
 	if e.key != "" {
 		req.Header.Set("Authorization", "Bearer "+e.key)
 	}
-	return sameOriginClient.Do(req)
+	return to.Limit(sameOriginClient.Do(req)) //nolint:bodyclose // Limit returns the same response, which the caller closes
 }
 
 // sameOriginClient follows a redirect only within the server, so that no other one gets the prompt or the key.
