@@ -52,7 +52,6 @@ linters:
             - github.com/threadroom/threadroom/internal/access
             - github.com/threadroom/threadroom/internal/view
             - github.com/threadroom/threadroom/internal/domain$
-            - github.com/threadroom/threadroom/internal/awssdk
           deny: *ours
         providers:
           files: ["**/internal/agent/*/**", "!$test"]
@@ -62,7 +61,6 @@ linters:
             - github.com/threadroom/threadroom/internal/agent$
             - github.com/threadroom/threadroom/internal/agent/model$
             - github.com/threadroom/threadroom/internal/domain$
-            - github.com/threadroom/threadroom/internal/awssdk
           deny: *ours
         background:
           files: ["**/internal/agent/*.go", "**/internal/relay/**", "**/internal/sweep/**", "!$test"]
@@ -124,7 +122,6 @@ linters:
           list-mode: lax
           allow:
             - github.com/threadroom/threadroom/internal/table
-            - github.com/threadroom/threadroom/internal/awssdk
           deny: *ours
         domain:
           files: ["**/internal/domain/**", "!$test"]

@@ -27,34 +27,34 @@ const maxWait = time.Minute
 func (c *Client) retry(ctx context.Context, atMostOnce bool, attempt func() *failure) (repeated bool, err error) {
 	// Wait 50 to 100 ms, doubling up to 3.2 to 6.4 s. The jitter keeps callers
 	// that were rejected together from retrying together.
-	policy := backoff.ExponentialBackOff{
-		InitialInterval: 75 * time.Millisecond, MaxInterval: 4800 * time.Millisecond, Multiplier: 2, RandomizationFactor: 1.0 / 3}
-	deadline, hasDeadline := ctx.Deadline()
-
+	policy := backoff.ExponentialBackOff{InitialInterval: 75 * time.Millisecond, MaxInterval: 4800 * time.Millisecond, Multiplier: 2, RandomizationFactor: 1.0 / 3}
+	var timeLeft time.Duration // 0 is no limit
+	if deadline, ok := ctx.Deadline(); ok {
+		timeLeft = time.Until(deadline)
+	}
 	var unknownErr error // from the latest attempt whose outcome is unknown
-	for attempts := 1; ; attempts++ {
+	last, err := backoff.Retry(ctx, func() (*failure, error) {
 		failed := attempt()
-		switch {
-		case failed == nil:
-			return unknownErr != nil, nil
-		case failed.outcome == refused:
-			return unknownErr != nil, failed.err
-		case failed.outcome == unknown:
+		if failed == nil {
+			return nil, nil
+		}
+		if failed.outcome == unknown {
 			unknownErr = failed.err
 		}
-		// An unknown outcome takes precedence: a later "busy" would wrongly tell the caller that nothing was written.
-		err := cmp.Or(unknownErr, failed.err)
-		wait := failed.retryAfter + policy.NextBackOff()
-		tooLong := wait > maxWait || hasDeadline && wait > time.Until(deadline)
-		if !failed.retryable(atMostOnce) || attempts == c.maxAttempts || tooLong || ctx.Err() != nil {
-			return false, err
+		if wait := failed.retryAfter + policy.NextBackOff(); failed.retryable(atMostOnce) && wait <= maxWait && ctx.Err() == nil {
+			return failed, backoff.RetryAfter(wait, failed.err)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return false, fmt.Errorf("%w: %w", err, ctx.Err())
-		}
+		return failed, backoff.Permanent(failed.err)
+	}, backoff.WithMaxTries(uint(c.maxAttempts)), backoff.WithMaxElapsedTime(timeLeft))
+	if last == nil || last.outcome == refused {
+		return unknownErr != nil, backoff.LastError(err)
 	}
+	// An unknown outcome takes precedence: a later "busy" would wrongly tell the caller that nothing was written.
+	failed := cmp.Or(unknownErr, last.err)
+	if errors.Is(backoff.AsRetryError(err).Cause, context.Cause(ctx)) { // ctx ended during a wait
+		return false, fmt.Errorf("%w: %w", failed, ctx.Err())
+	}
+	return false, failed
 }
 
 // failure describes a failed attempt.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
-	smithytime "github.com/aws/smithy-go/time"
+	"github.com/cenkalti/backoff/v7"
 
 	"github.com/threadroom/threadroom/internal/table/dynamo"
 )
@@ -30,13 +30,6 @@ func createTable() error {
 		BaseEndpoint: aws.String(endpoint),
 		Credentials:  credentials.NewStaticCredentialsProvider("local", "local", ""),
 	}, "threadroom")
-	for {
-		err := table.Create(ctx)
-		if err == nil {
-			return nil
-		}
-		if smithytime.SleepWithContext(ctx, time.Second) != nil {
-			return err
-		}
-	}
+	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, table.Create(ctx) }, backoff.WithBackOff(backoff.NewConstantBackOff(time.Second)))
+	return err
 }

@@ -33,18 +33,6 @@ package address
 var trunkRules = map[string]trunkRule{
 `
 
-// pinnedRules holds the rules that libphonenumber has changed since addresses were first stored with
-// them. Its new rules would give some senders a different address, so the table keeps the old ones.
-var pinnedRules = map[int]rule{
-	40:  {`0`, "", `(?:[236-8]\d|90)\d{7}|[23]\d{5}`},
-	64:  {`0`, "", `[1289]\d{9}|50\d{5}(?:\d{2,3})?|[27-9]\d{7,8}|(?:[34]\d|6[0-35-9])\d{6}|8\d{4,6}`},
-	84:  {`0`, "", `[12]\d{9}|[135-9]\d{8}|[16]\d{7}|[16-8]\d{6}`},
-	263: {`0`, "", `2(?:[0-57-9]\d{6,8}|6[0-24-9]\d{6,7})|[38]\d{9}|[35-8]\d{8}|[3-6]\d{7}|[1-689]\d{6}|[1-3569]\d{5}|[1356]\d{4}`},
-	506: {`(19(?:0[0-2468]|1[09]|20|66|77|99))`, "", `(?:8\d|90)\d{8}|(?:[24-8]\d{3}|3005)\d{4}`},
-	856: {`0`, "", `[23]\d{9}|3\d{8}|(?:[235-8]\d|41)\d{6}`},
-	993: {`8`, "", `(?:[1-6]\d|71)\d{6}`},
-}
-
 type rule struct{ prefix, replacement, national string }
 
 func regions(t *testing.T) []*metadata.PhoneMetadata {
@@ -62,7 +50,6 @@ func TestTrunkTableIsCurrent(t *testing.T) {
 			rules[code] = rule{region.GetNationalPrefixForParsing(), region.GetNationalPrefixTransformRule(), region.GetGeneralDesc().GetNationalNumberPattern()}
 		}
 	}
-	maps.Copy(rules, pinnedRules)
 	source := bytes.NewBufferString(trunkTableHeader)
 	for _, code := range slices.Sorted(maps.Keys(rules)) {
 		r := rules[code]

@@ -2,6 +2,7 @@ package dynamo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
-	smithytime "github.com/aws/smithy-go/time"
 	"github.com/cenkalti/backoff/v7"
 	"golang.org/x/sync/errgroup"
 
@@ -20,7 +20,7 @@ const batchKeys = 100 // the most that BatchGetItem accepts
 
 // Get implements table.Table.
 func (t *Table) Get(ctx context.Context, keys []table.Key) (map[table.Key]table.Item, error) {
-	if err := table.CheckGet(keys); err != nil {
+	if err := table.CheckGet(keys); err != nil || len(keys) == 0 {
 		return nil, err
 	}
 	var mu sync.Mutex
@@ -70,23 +70,27 @@ func (t *Table) getBatch(ctx context.Context, keys []attributes) ([]table.Item, 
 		InitialInterval: 7500 * time.Microsecond, MaxInterval: 240 * time.Millisecond, Multiplier: 2, RandomizationFactor: 1.0 / 3,
 	}
 	var rows []attributes
-	for len(keys) > 0 {
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		in := &dynamodb.BatchGetItemInput{RequestItems: map[string]types.KeysAndAttributes{t.name: {Keys: keys, ConsistentRead: new(true)}}}
 		out, err := call(ctx, t.client.BatchGetItem, in)
 		if err != nil {
-			return nil, err
+			return struct{}{}, backoff.Permanent(err)
 		}
 		// The response holds one table, keyed by either its name or its ARN.
 		for _, items := range out.Responses {
 			rows = append(rows, items...)
 		}
-		keys = nil
 		for _, unprocessed := range out.UnprocessedKeys {
-			keys = append(keys, unprocessed.Keys...)
+			if keys = unprocessed.Keys; len(keys) > 0 {
+				return struct{}{}, fmt.Errorf("%w: %d keys were left unread", table.ErrContended, len(keys))
+			}
 		}
-		if len(keys) > 0 && smithytime.SleepWithContext(ctx, policy.NextBackOff()) != nil {
-			return nil, fmt.Errorf("%w: %d keys were left unread: %w", table.ErrContended, len(keys), ctx.Err())
-		}
+		return struct{}{}, nil
+	}, backoff.WithBackOff(&policy))
+	if errors.Is(err, backoff.ErrPermanent) {
+		return nil, backoff.LastError(err)
+	} else if err != nil {
+		return nil, err // it wraps both ErrContended and the context's error
 	}
 	return decodeItems(rows)
 }
