@@ -330,7 +330,7 @@ func TestOverlappingChecksStoreAndReportEachTransitionOnce(t *testing.T) {
 func TestEveryDueRoomMovesHoweverManyOlderOnesHaveNoTimers(t *testing.T) {
 	p := start(t)
 	older, due := numbered("older", 150), numbered("due", 150)
-	if onEndpoint() { // moto's commits slow down as its table grows
+	if onEndpoint() || testing.Short() { // moto's commits slow down as its table grows
 		older, due = older[:30], due[:30]
 	}
 	for _, id := range older {

@@ -116,7 +116,7 @@ func TestAPageTakesAtMostTwoRoundTrips(t *testing.T) {
 			r.fill(20, text, "")
 			replies = append(replies, r.fill(20, text, root)...)
 		}
-		bounds := []*api.Whole{nil, api.Seconds(30), api.Seconds(70), api.Seconds(110), api.Seconds(500)}
+		bounds := []*api.Whole{nil, api.Seconds(30), api.Seconds(70), api.Seconds(110), api.Seconds(500)}[:size(5, 2)]
 		for _, q := range []api.EventQuery{{}, {TopLevelOnly: true}, {ParentEventID: root}, {ParentEventID: replies[3]}} {
 			for _, q.Order = range []string{"asc", "desc"} {
 				for _, q.Limit = range []*api.Whole{api.Seconds(5), api.Seconds(200)} {
@@ -224,7 +224,7 @@ func TestRelayingCostsTheSameInACrowd(t *testing.T) {
 			r.say("visitor0", "hello", "")
 			return r.cost(func() { r.Relay(r.ctx, r.stream()) })
 		}
-		require.Equal(r.t, relay(0, 20), relay(20, 500))
+		require.Equal(r.t, relay(0, 20), relay(20, size(500, 100)))
 		require.Contains(r.t, string(r.bus.entries[1].JSON), `"participant_id":"+12025550143"`)
 	})
 }

@@ -66,6 +66,9 @@ func TestSixtyFourWritersToOneRoomAllSucceed(t *testing.T) {
 }
 
 func TestWritersPastARoomsCapacityAreToldBusyAndStoreNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("too large for a quick run: run make test-sim")
+	}
 	// A slow table lowers the capacity, so that a small crowd exceeds it.
 	withFleet(t, tabletest.Faults{Seed: 1, Latency: 10 * storeCall}, func(t *testing.T, f *fleet) {
 		const writers = 200

@@ -20,6 +20,9 @@ const (
 var rareSeeds = map[string]uint64{hurriedDelete: 24, earlierLife: 99, halfVisibleSend: 189}
 
 func TestRareSeeds(t *testing.T) {
+	if testing.Short() {
+		t.Skip("run make test-sim")
+	}
 	for name, seed := range rareSeeds {
 		t.Run(name, func(t *testing.T) {
 			s := simulate(t, seed)

@@ -34,7 +34,7 @@ var (
 
 func TestMain(m *testing.M) {
 	if flag.Parse(); testing.Short() {
-		*seedCount = min(*seedCount, 5)
+		*seedCount = min(*seedCount, 3)
 	}
 	m.Run()
 }

@@ -119,16 +119,16 @@ func TestAStreamIsHeldBackWhereTheTemplateIsKnownToOpenReasoning(t *testing.T) {
 		for _, name := range []string{"deepseek-ai/DeepSeek-R1-Distill-Qwen-7B", "deepseek-r1:8b", "QwQ-32B", "GLM-4.7-Flash", "nvidia/nemotron-3-nano", "Qwen3-30B-A3B-Thinking-2507"} {
 			prompt := question
 			prompt.Model = name
-			require.Equal(t, answer, stream(&model.Runner{}, prompt, unopened...), name)
+			require.Equal(t, answer, stream(&model.Runner{Timing: model.DefaultTiming()}, prompt, unopened...), name)
 		}
 	})
 	t.Run("by a stored answer", func(t *testing.T) {
 		prompt := question
 		prompt.Messages = []agent.Message{{Own: true, Text: "Hmm.</think>Hello"}, trigger}
-		require.Equal(t, answer, stream(&model.Runner{}, prompt, unopened...))
+		require.Equal(t, answer, stream(&model.Runner{Timing: model.DefaultTiming()}, prompt, unopened...))
 	})
 	t.Run("by the latest answer", func(t *testing.T) {
-		runner := &model.Runner{}
+		runner := &model.Runner{Timing: model.DefaultTiming()}
 		require.Equal(t, []string{"No refunds.", "It ", "ships."}, stream(runner, question, unopened...), "nothing foretells the first")
 		require.Equal(t, answer, stream(runner, question, unopened...))
 		require.Equal(t, answer, stream(runner, question, unopened...))
