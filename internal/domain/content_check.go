@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -75,7 +76,7 @@ func checkShape(path string, c *api.Content) error {
 	}
 	given := givenFields(c)
 	for _, name := range given {
-		if !slices.Contains(shape.required, name) && !slices.Contains(shape.optional, name) {
+		if name != "type" && !slices.Contains(shape.required, name) && !slices.Contains(shape.optional, name) {
 			return invalid("%s.%s is no field of %s content, which has: %s",
 				path, name, c.Type, strings.Join(slices.Concat(shape.required, shape.optional), ", "))
 		}
@@ -88,22 +89,13 @@ func checkShape(path string, c *api.Content) error {
 	return nil
 }
 
+// givenFields returns the JSON names of the fields that are set.
 func givenFields(c *api.Content) (names []string) {
-	for _, field := range [...]struct {
-		name  string
-		given bool
-	}{
-		{"body", c.Body != nil}, {"language", c.Language != nil}, {"format", c.Format != nil}, {"plain_text", c.PlainText != nil},
-		{"buttons", c.Buttons != nil}, {"cards", c.Cards != nil}, {"quick_replies", c.QuickReplies != nil},
-		{"template_id", c.TemplateID != nil}, {"parameters", c.Parameters != nil},
-		{"url", c.URL != nil}, {"mime_type", c.MIMEType != nil}, {"filename", c.Filename != nil}, {"size_bytes", c.SizeBytes != nil},
-		{"caption", c.Caption != nil}, {"duration_seconds", c.DurationSeconds != nil}, {"transcript", c.Transcript != nil},
-		{"thumbnail_url", c.ThumbnailURL != nil}, {"latitude", c.Latitude != nil}, {"longitude", c.Longitude != nil},
-		{"label", c.Label != nil}, {"address", c.Address != nil}, {"parts", c.Parts != nil},
-		{"code", c.Code != ""}, {"data", c.Data != nil}, {"target_event_id", c.TargetEventID != ""}, {"root_event_id", c.RootEventID.Named},
-	} {
-		if field.given {
-			names = append(names, field.name)
+	fields := reflect.ValueOf(c).Elem()
+	for i := range fields.NumField() {
+		if !fields.Field(i).IsZero() {
+			name, _, _ := strings.Cut(fields.Type().Field(i).Tag.Get("json"), ",")
+			names = append(names, name)
 		}
 	}
 	return names

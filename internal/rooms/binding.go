@@ -159,16 +159,8 @@ func notAttachedError(channel string, participant *string) error {
 
 // Bindings returns a page of a room's bindings.
 func (s *Service) Bindings(ctx context.Context, caller access.Caller, roomID string, q api.PageQuery) (api.BindingPage, error) {
-	ref, err := caller.Room(access.ManageRooms, roomID)
-	if err != nil {
-		return api.BindingPage{}, err
-	}
-	return s.store.View(ctx, func(tx *store.Tx) (api.BindingPage, error) {
-		prefetchRoom(tx, caller, ref)
+	return s.viewRoom(ctx, caller, access.ManageRooms, roomID, func(tx *store.Tx, ref domain.Ref) (api.BindingPage, error) {
 		bindings, next, err := tx.Bindings(ref, q)
-		if err == nil {
-			_, err = loadRoom(tx, caller, ref)
-		}
 		return api.BindingPage{Bindings: view.List(bindings, view.Binding), NextCursor: next}, err
 	})
 }

@@ -8,12 +8,6 @@ import (
 	"github.com/threadroom/threadroom/internal/view"
 )
 
-func prefetchIdempotencyRecord(tx *store.Tx, org, digest string) {
-	if digest != "" {
-		tx.Prefetch(store.IdempotencyKey(org, digest))
-	}
-}
-
 // keyDigest returns the digest under which a message's idempotency key is stored, or "" if it has none.
 // A key that was first used under one of the sender's former addresses keeps that digest.
 func keyDigest(tx *store.Tx, ref domain.Ref, d *draft) string {

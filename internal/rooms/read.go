@@ -12,11 +12,7 @@ import (
 
 // Event returns one event.
 func (s *Service) Event(ctx context.Context, caller access.Caller, roomID, eventID string) (api.Event, error) {
-	ref, err := caller.Room(access.ReadEvents, roomID)
-	if err != nil {
-		return api.Event{}, err
-	}
-	return s.store.View(ctx, func(tx *store.Tx) (api.Event, error) {
+	return s.viewRoom(ctx, caller, access.ReadEvents, roomID, func(tx *store.Tx, ref domain.Ref) (api.Event, error) {
 		_, e, err := loadEvent(tx, caller, ref, "event_id", eventID)
 		if err != nil {
 			return api.Event{}, err
@@ -28,17 +24,11 @@ func (s *Service) Event(ctx context.Context, caller access.Caller, roomID, event
 
 // Events returns a page of a room's whole log, of its main timeline or of one thread.
 func (s *Service) Events(ctx context.Context, caller access.Caller, roomID string, q api.EventQuery) (api.EventPage, error) {
-	ref, err := caller.Room(access.ReadEvents, roomID)
-	if err != nil {
-		return api.EventPage{}, err
-	}
-	window, err := domain.NewWindow(q)
-	if err != nil {
-		return api.EventPage{}, err
-	}
-	return s.store.View(ctx, func(tx *store.Tx) (_ api.EventPage, err error) {
-		// The room and the page share one round trip, so loadRoom comes after the page is read.
-		prefetchRoom(tx, caller, ref)
+	return s.viewRoom(ctx, caller, access.ReadEvents, roomID, func(tx *store.Tx, ref domain.Ref) (api.EventPage, error) {
+		window, err := domain.NewWindow(q)
+		if err != nil {
+			return api.EventPage{}, err
+		}
 		var page store.Page
 		switch {
 		case q.ParentEventID != "":
@@ -47,9 +37,6 @@ func (s *Service) Events(ctx context.Context, caller access.Caller, roomID strin
 			page = tx.Timeline(ref, window)
 		default:
 			page = tx.Log(ref, window)
-		}
-		if err == nil {
-			_, err = loadRoom(tx, caller, ref)
 		}
 		if err != nil {
 			return api.EventPage{}, err
@@ -75,45 +62,31 @@ func threadPage(tx *store.Tx, caller access.Caller, ref domain.Ref, eventID stri
 
 // Summaries returns the summary of each root that has replies.
 func (s *Service) Summaries(ctx context.Context, caller access.Caller, roomID string, rootIDs []string) (api.Summaries, error) {
-	ref, err := caller.Room(access.ListThreads, roomID)
-	if err != nil {
-		return api.Summaries{}, err
-	}
-	if n := len(rootIDs); n == 0 || n > api.MaxSummaryRoots {
-		return api.Summaries{}, api.Errorf(api.InvalidRequest, "root_ids has %d ids: give 1 to %d, separated by commas", n, api.MaxSummaryRoots)
-	}
-	var ids []domain.EventID
-	for _, text := range rootIDs {
-		if id := domain.ParseEventID(text); !id.IsReply() {
-			ids = append(ids, id)
+	return s.viewRoom(ctx, caller, access.ListThreads, roomID, func(tx *store.Tx, ref domain.Ref) (api.Summaries, error) {
+		if n := len(rootIDs); n == 0 || n > api.MaxSummaryRoots {
+			return api.Summaries{}, api.Errorf(api.InvalidRequest, "root_ids has %d ids: give 1 to %d, separated by commas", n, api.MaxSummaryRoots)
 		}
-	}
-	return s.store.View(ctx, func(tx *store.Tx) (api.Summaries, error) {
-		prefetchRoom(tx, caller, ref)
+		var ids []domain.EventID
+		for _, text := range rootIDs {
+			if id := domain.ParseEventID(text); !id.IsReply() {
+				ids = append(ids, id)
+			}
+		}
 		summaries := map[string]api.Summary{}
 		for _, root := range view.Events(caller.Viewer(), ref, tx.Events(ref, ids)) {
 			if root.Thread != nil {
 				summaries[root.ID] = *root.Thread
 			}
 		}
-		_, err := loadRoom(tx, caller, ref)
-		return api.Summaries{Summaries: summaries}, err
+		return api.Summaries{Summaries: summaries}, nil
 	})
 }
 
 // Threads returns a page of the roots that have replies, ordered by their latest reply.
 func (s *Service) Threads(ctx context.Context, caller access.Caller, roomID string, q api.PageQuery) (api.ThreadPage, error) {
-	ref, err := caller.Room(access.ListThreads, roomID)
-	if err != nil {
-		return api.ThreadPage{}, err
-	}
-	return s.store.View(ctx, func(tx *store.Tx) (api.ThreadPage, error) {
-		prefetchRoom(tx, caller, ref)
+	return s.viewRoom(ctx, caller, access.ListThreads, roomID, func(tx *store.Tx, ref domain.Ref) (api.ThreadPage, error) {
 		roots, next, err := tx.Roots(ref, q)
-		if err == nil {
-			_, err = loadRoom(tx, caller, ref)
-		}
-		if err != nil {
+		if err != nil || !tx.Head(ref).Exists() { // a deleted room can lack its bodies
 			return api.ThreadPage{}, err
 		}
 		tx.LoadBodies(ref, roots...)
@@ -123,11 +96,7 @@ func (s *Service) Threads(ctx context.Context, caller access.Caller, roomID stri
 
 // Ping returns a room's status and its number of events, by which a socket's client detects missed frames.
 func (s *Service) Ping(ctx context.Context, caller access.Caller, roomID string) (api.PongFrame, error) {
-	ref, err := caller.Room(access.ReadEvents, roomID)
-	if err != nil {
-		return api.PongFrame{}, err
-	}
-	return s.store.View(ctx, func(tx *store.Tx) (api.PongFrame, error) {
+	return s.viewRoom(ctx, caller, access.ReadEvents, roomID, func(tx *store.Tx, ref domain.Ref) (api.PongFrame, error) {
 		head, err := loadRoom(tx, caller, ref)
 		if err != nil {
 			return api.PongFrame{}, err

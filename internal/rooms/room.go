@@ -49,11 +49,7 @@ func (s *Service) CreateRoom(ctx context.Context, caller access.Caller, in api.N
 
 // Room returns a room.
 func (s *Service) Room(ctx context.Context, caller access.Caller, roomID string) (api.Room, error) {
-	ref, err := caller.Room(access.ManageRooms, roomID)
-	if err != nil {
-		return api.Room{}, err
-	}
-	return s.store.View(ctx, func(tx *store.Tx) (api.Room, error) {
+	return s.viewRoom(ctx, caller, access.ManageRooms, roomID, func(tx *store.Tx, ref domain.Ref) (api.Room, error) {
 		tx.Prefetch(store.MetadataKey(ref))
 		head, err := loadRoom(tx, caller, ref)
 		if err != nil {

@@ -16,7 +16,9 @@ func route(tx *store.Tx, caller access.Caller, org string, m *domain.Message) (a
 	tx.Prefetch(store.ChannelKey(org, m.Channel), store.DirectoryKey(org), store.RouteKey(org, group))
 	for _, sender := range possibleMembers(m.Channel, &m.Sender) {
 		tx.Prefetch(store.RouteKey(org, sender))
-		prefetchIdempotencyRecord(tx, org, m.KeyDigest(sender.Participant, ""))
+		if m.Key != "" {
+			tx.Prefetch(store.IdempotencyKey(org, m.KeyDigest(sender.Participant, "")))
+		}
 	}
 	d, err := newDraft(tx, caller, domain.Ref{Org: org}, m)
 	if err != nil {

@@ -87,7 +87,9 @@ func prefetchSend(tx *store.Tx, ref domain.Ref, m *domain.Message) {
 	tx.Prefetch(store.ChannelKey(ref.Org, m.Channel), store.DirectoryKey(ref.Org))
 	tx.PrefetchEvent(ref, domain.ParseEventID(m.Parent))
 	for _, sender := range possibleMembers(m.Channel, &m.Sender) {
-		prefetchIdempotencyRecord(tx, ref.Org, m.KeyDigest(sender.Participant, ref.Room))
+		if m.Key != "" {
+			tx.Prefetch(store.IdempotencyKey(ref.Org, m.KeyDigest(sender.Participant, ref.Room)))
+		}
 		if m.Inbound {
 			tx.Prefetch(store.BindingKey(ref, sender), store.RouteKey(ref.Org, sender))
 		}

@@ -11,7 +11,9 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/threadroom/threadroom/internal/access"
 	"github.com/threadroom/threadroom/internal/bus"
+	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/store"
 )
 
@@ -38,4 +40,21 @@ func (s *Service) update[T any](ctx context.Context, fn func(*store.Tx) (T, erro
 	})
 	s.outbox.Publish(ctx, c.outbox)
 	return c.result, err
+}
+
+// viewRoom authorizes the caller, and runs a read of one room. The room and the caller's binding
+// are checked after read, so that they share its first round trip. Its result is dropped if they fail.
+func (s *Service) viewRoom[T any](ctx context.Context, caller access.Caller, action access.Action, roomID string, read func(*store.Tx, domain.Ref) (T, error)) (none T, _ error) {
+	ref, err := caller.Room(action, roomID)
+	if err != nil {
+		return none, err
+	}
+	return s.store.View(ctx, func(tx *store.Tx) (T, error) {
+		prefetchRoom(tx, caller, ref)
+		result, err := read(tx, ref)
+		if err == nil {
+			_, err = loadRoom(tx, caller, ref)
+		}
+		return result, err
+	})
 }
