@@ -38,7 +38,7 @@ var bugs = []bug{
 	{"a first message leaves no route", "rooms/route.go", "tx.PutRoute(head, owner)", "if previous != nil { tx.PutRoute(head, owner) }"},
 	{"a second outcome replaces the first", "rooms/solicitation/solicitation.go", "if state.Settled() {", "if false {"},
 	{"a detach leaves its sockets", "store/connection.go", "if !tx.get[domain.Binding](bindingKey).Matches(c.BindingRef) {", "if false {"},
-	{"a queue drops what its consumer refused", "host/local/delivery/job.go", "failure = err", "_ = err"},
+	{"a queue drops what its consumer refused", "host/local/delivery/job.go", "j.err = err", "_ = err"},
 	{"erasure forgets the keys", "store/erase.go", `e.KeyDigest != ""`, "false"},
 }
 

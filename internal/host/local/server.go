@@ -118,7 +118,7 @@ func (s *Server) wire(ctx context.Context) (err error) {
 			return fmt.Errorf("take over the deliveries that an earlier release left: %w", err)
 		}
 	} else {
-		s.delivery.RemoveSingly()
+		s.delivery.DeleteSingly()
 	}
 	s.startOperations()
 	return nil

@@ -1,9 +1,12 @@
 // Package delivery is the local server's stand-in for the table's stream and the
 // bus's rules. It has one mechanism: a durable queue for each consumer.
 //
-// A job is an item in the table, written in the same commit as the change that it
-// is for, and removed once it has succeeded. It holds keys, so a message is read
-// only when it is sent. Memory holds no more of a waiting job than its own key.
+// A job is an item in the table. It is written in the same commit as the change that it
+// delivers, and deleted after it has succeeded. It holds a message's key and not its text,
+// so the message is read only when it is sent. A waiting job takes only its own key in memory.
+//
+// A job's life runs through the files in this order: enqueue.go stores it, scheduler.go picks it,
+// queue.go starts it and retries it, job.go does its work, and stored.go reads and deletes it.
 package delivery
 
 import (
@@ -12,12 +15,10 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/table"
@@ -32,44 +33,45 @@ type Workers struct {
 	Respond func(ctx context.Context, request agent.Request) error
 }
 
-// Consumer is a place outside the process that gets every bus event.
+// Consumer is a destination outside the process that gets every bus event.
 type Consumer struct {
-	Name string // in the keys of its jobs, so it cannot change
+	Name string // part of its stored jobs' keys, so it must not change
 	Bus  bus.Publisher
 }
 
-// Delivery is the queues of one table.
+// Delivery holds the queues of one table.
 type Delivery struct {
 	table   table.Table
 	workers Workers
 
 	relay  *queue   // to sockets, and to the bus inside the process
 	agents *queue   // to built-in agents
-	events []*queue // to each consumer, what the relay publishes
-	hooks  []*queue // to each consumer, lifecycle hooks, which no backlog of messages may delay
+	events []*queue // one for each consumer, with every event but hooks
+	hooks  []*queue // one for each consumer, so that a backlog of messages delays no hook
+	all    []*queue // in the order in which they stop
 
-	lastKey    atomic.Int64
-	unanswered sync.Map // the jobs of each commit whose outcome is unknown, by token
-	requests   sync.Map // those that have a job in agents
+	lastKey        atomic.Int64
+	unknownCommits sync.Map // by token, the jobs of each commit whose outcome is unknown
+	queuedRequests sync.Map // the requestID of each job in agents
 }
 
-// Open returns the queues, with what an earlier run left in them. They take jobs at once, and work on them after Start.
+// Open loads the jobs that an earlier run left in the table. The queues accept new jobs at once, but run none before Start.
 func Open(ctx context.Context, t table.Table, log *slog.Logger, consumers ...Consumer) (*Delivery, error) {
 	d := &Delivery{table: t}
-	// One worker, so that sockets mostly get a room's events in order.
-	d.relay = newQueue(t, log, policy{name: "relay", work: d.relayJobs, batch: 100, workers: 1, perGroup: 1, perRoom: 1})
-	// A model that hangs takes only its own agent's slots, and one room cannot take all of those.
-	d.agents = newQueue(t, log, policy{name: "agents", work: d.respond, batch: 1, workers: 128, spare: 384, perGroup: 64, perRoom: 48})
+	// The relay has one worker, so that sockets mostly get a room's events in order.
+	d.relay = newQueue(t, log, policy{name: "relay", work: d.runRelay, batch: 100, workers: 1, perFlow: 1, perRoom: 1})
+	// A model that hangs can block only its own agent's workers, and one room cannot take all of those.
+	d.agents = newQueue(t, log, policy{name: "agents", work: d.runAgent, batch: 1, workers: 128, spare: 384, perFlow: 64, perRoom: 48})
 	for _, c := range consumers {
-		p := policy{name: c.Name, work: d.sendTo(c.Bus), batch: 1, workers: 8, perGroup: 8, perRoom: 1}
-		d.events = append(d.events, newQueue(t, log, p))
-		p.name, p.workers, p.perGroup = c.Name+"-hooks", 16, 16
-		d.hooks = append(d.hooks, newQueue(t, log, p))
+		send := func(ctx context.Context, jobs []*job) { d.send(ctx, c.Bus, jobs[0]) }
+		d.events = append(d.events, newQueue(t, log, policy{name: c.Name, work: send, batch: 1, workers: 8, perFlow: 8, perRoom: 1}))
+		d.hooks = append(d.hooks, newQueue(t, log, policy{name: c.Name + "-hooks", work: send, batch: 1, workers: 16, perFlow: 16, perRoom: 1}))
 	}
-	for _, q := range d.queues() {
+	d.all = slices.Concat([]*queue{d.relay, d.agents}, d.events, d.hooks)
+	for _, q := range d.all {
 		err := q.eachStored(ctx, func(j *job) {
-			q.add(j.lane(), j.key)
-			d.lastKey.Store(max(d.lastKey.Load(), int64(j.key))) // the clock may have gone back since
+			q.add(j)
+			d.lastKey.Store(max(d.lastKey.Load(), int64(j.key))) // in case the clock has gone back since
 		})
 		if err != nil {
 			return nil, fmt.Errorf("read the queue %s: %w", q.name, err)
@@ -78,45 +80,43 @@ func Open(ctx context.Context, t table.Table, log *slog.Logger, consumers ...Con
 	return d, nil
 }
 
-func (d *Delivery) queues() []*queue {
-	return slices.Concat([]*queue{d.relay, d.agents}, d.events, d.hooks)
-}
-
-// RemoveSingly gives each finished job a commit of its own. It must come before Start. It suits
-// DynamoDB, where a transaction costs double, and moto, which copies the table for each item in one.
-func (d *Delivery) RemoveSingly() {
-	for _, q := range d.queues() {
-		q.removals = 1
+// DeleteSingly makes the queues delete each finished job in a commit of its own. Call it before Start. It
+// suits DynamoDB, where a transaction costs double, and moto, which copies the table for each item of a transaction.
+func (d *Delivery) DeleteSingly() {
+	for _, q := range d.all {
+		q.deleteBatch = 1
 	}
 }
 
-// Start begins work.
+// Start lets the queues run their jobs.
 func (d *Delivery) Start(workers Workers) {
 	d.workers = workers
-	for _, q := range d.queues() {
-		q.start()
+	for _, q := range d.all {
+		q.goroutines.Go(q.flushLoop)
+		q.update(func() { q.started = true })
 	}
 }
 
 // CatchUp returns once the relay has tried every write that was acknowledged before the call.
 func (d *Delivery) CatchUp(ctx context.Context) { d.relay.wait(ctx) }
 
-// Replay tries every job that has failed again now, and counts them.
+// Replay retries every failed job now, and returns their number.
 func (d *Delivery) Replay() (count int) {
-	for _, q := range d.queues() {
+	for _, q := range d.all {
 		count += q.replay()
 	}
 	return count
 }
 
-// PendingHooks counts the hooks that some consumer has not taken, once each has been
-// tried or the timeout ends. With replay, those that have failed are tried again.
+// PendingHooks counts the hooks that some consumer has not accepted. It first waits, up to the
+// timeout, until each has been tried. With replay, it also retries those that have failed.
 func (d *Delivery) PendingHooks(ctx context.Context, timeout time.Duration, replay bool) (count int, err error) {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	pending := map[key]bool{}
 	for _, q := range d.hooks {
-		if q.wait(waiting); replay {
+		q.wait(waiting)
+		if replay {
 			q.replay()
 			q.wait(waiting)
 		}
@@ -125,28 +125,23 @@ func (d *Delivery) PendingHooks(ctx context.Context, timeout time.Duration, repl
 	return len(pending), err
 }
 
-// Flush removes the jobs that have succeeded from the table now, in place of within a second.
+// Flush deletes the finished jobs from the table now, without waiting for flushInterval.
 func (d *Delivery) Flush(ctx context.Context) (err error) {
-	for _, q := range d.queues() {
+	for _, q := range d.all {
 		err = errors.Join(err, q.flush(ctx))
 	}
 	return err
 }
 
-// StopAgents lets answers finish and reach the sockets, and cuts them off when the context ends.
+// StopAgents lets the agents answer the requests made so far, and cancels their answers when the context ends.
 func (d *Delivery) StopAgents(ctx context.Context) {
-	d.relay.wait(ctx)
+	d.relay.wait(ctx) // the relay is what enqueues requests
 	d.agents.stop(ctx)
 }
 
-// Stop tries what is queued until the context ends. The next Start takes up the rest.
+// Stop runs the scheduled jobs until the context ends. The rest stay in the table for the next start.
 func (d *Delivery) Stop(ctx context.Context) {
-	for _, q := range d.queues() {
+	for _, q := range d.all {
 		q.stop(ctx)
 	}
-}
-
-// IsHook reports whether an event is one that the table keeps whole until it is published.
-func IsHook(entry bus.Entry) bool {
-	return strings.HasPrefix(entry.Type, "room.") && entry.Type != api.BusRoomCreated
 }

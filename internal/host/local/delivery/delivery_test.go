@@ -323,7 +323,7 @@ func TestALongOutageIsOnlyProbed(t *testing.T) {
 		r.hook.refuses(everything)
 		texts := r.sayMany(r.room("acme", "r"), "message ", 500)
 		pass(time.Minute)
-		require.LessOrEqual(r.t, r.hook.calls, failuresInOutage+1+int(time.Minute/probeInterval))
+		require.LessOrEqual(r.t, r.hook.calls, breakerThreshold+1+int(time.Minute/probeInterval))
 		r.hook.refuses(nil)
 		pass(2 * time.Second)
 		require.ElementsMatch(r.t, texts, r.hook.texts(api.BusMessageCreated))

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/threadroom/threadroom/api"
@@ -12,6 +13,127 @@ import (
 	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 )
+
+// Watch wraps t so that each commit also enqueues jobs for its changes, atomically.
+// t must hold the same items as the table that was passed to Open.
+func (d *Delivery) Watch(t table.Table) table.Table { return enqueuingTable{t, d} }
+
+type enqueuingTable struct {
+	table.Table
+	d *Delivery
+}
+
+func (t enqueuingTable) Commit(ctx context.Context, token string, writes []table.Write) error {
+	changes := slices.DeleteFunc(table.Changes(writes), func(c table.Change) bool { return !store.Relayed(c) })
+	if len(changes) == 0 {
+		return t.Table.Commit(ctx, token, writes)
+	}
+	// A retry with the same token must have the same writes, so it reuses the first call's jobs, which are scheduled already.
+	if jobs, retry := t.d.unknownCommits.Load(token); retry {
+		return commitWithJobs(ctx, t.Table, token, writes, jobs.([]*job))
+	}
+	jobs := t.d.jobsFor(t.d.newKey(), changes)
+	err := commitWithJobs(ctx, t.Table, token, writes, jobs)
+	scheduleIfStored(jobs, err)
+	if store.OutcomeUnknown(err) {
+		t.d.unknownCommits.Store(token, jobs)
+		time.AfterFunc(maxCommitDelay, func() { t.d.unknownCommits.Delete(token) })
+	}
+	return err
+}
+
+// Enqueue enqueues changes that were committed earlier. It backdates their keys, so that the jobs count as late.
+func (d *Delivery) Enqueue(ctx context.Context, changes []table.Change) error {
+	var jobs []*job
+	for _, change := range changes {
+		jobs = append(jobs, d.jobsFor(d.newKey()-key(time.Minute), []table.Change{change})...)
+	}
+	return d.enqueue(ctx, jobs)
+}
+
+// jobsFor returns the jobs for one commit's changes, which are all in one room.
+func (d *Delivery) jobsFor(k key, changes []table.Change) []*job {
+	room := store.ParseChange(changes[0]).Ref
+	jobs := []*job{{queue: d.relay, key: k, Changes: changes}}
+	// Consumers get only insertions, because a removal matters only to sockets.
+	if inserted := slices.DeleteFunc(slices.Clone(changes), func(c table.Change) bool { return c.Removed }); len(inserted) > 0 {
+		for _, q := range d.events {
+			jobs = append(jobs, &job{queue: q, key: k, Org: room.Org, Room: room.Room, Changes: inserted})
+		}
+	}
+	return jobs
+}
+
+// IsHook reports whether an event is a lifecycle hook. A hook's job stores the whole event, not a key to read it by.
+func IsHook(entry bus.Entry) bool {
+	return strings.HasPrefix(entry.Type, "room.") && entry.Type != api.BusRoomCreated
+}
+
+// Publish implements [bus.Publisher]. It enqueues hooks for the consumers, and requests for the
+// agents. It ignores other events, because consumers get those through the jobs that Watch enqueues.
+func (d *Delivery) Publish(ctx context.Context, entries []bus.Entry) []error {
+	var jobs []*job
+	results := make([]error, len(entries))
+	for i, entry := range entries {
+		switch {
+		case IsHook(entry):
+			k := d.newKey() // the same in every queue, so that PendingHooks counts the hook once
+			for _, q := range d.hooks {
+				jobs = append(jobs, &job{queue: q, key: k, Org: entry.OrganizationID, Room: entry.RoomID, Hook: new(entry.Stored())})
+			}
+		case entry.Type == api.BusAgentRequested:
+			var request api.AgentDetail
+			results[i] = json.Unmarshal(entry.JSON, &request)
+			j := &job{queue: d.agents, key: d.newKey(), Org: entry.OrganizationID, Room: entry.RoomID, Agent: request.ChannelID, Trigger: request.Event.ID}
+			// The sweep publishes an unanswered request again, even if its job is only waiting for a worker.
+			if _, queued := d.queuedRequests.LoadOrStore(j.requestID(), nil); results[i] == nil && !queued {
+				jobs = append(jobs, j)
+			}
+		}
+	}
+	if err := d.enqueue(ctx, jobs); err != nil {
+		for _, j := range jobs {
+			d.queuedRequests.Delete(j.requestID())
+		}
+		return slices.Repeat([]error{err}, len(entries))
+	}
+	return results
+}
+
+// enqueue stores jobs in commits of their own, and schedules them.
+func (d *Delivery) enqueue(ctx context.Context, jobs []*job) error {
+	for batch := range slices.Chunk(jobs, table.MaxWrites) {
+		err := commitWithJobs(ctx, d.table, rand.Text(), nil, batch)
+		scheduleIfStored(batch, err)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// commitWithJobs commits writes, and stores jobs in the same commit.
+func commitWithJobs(ctx context.Context, t table.Table, token string, writes []table.Write, jobs []*job) error {
+	writes = slices.Clip(writes) // so that append leaves the caller's array alone
+	for _, j := range jobs {
+		data, err := json.Marshal(j)
+		if err != nil {
+			return err
+		}
+		item := table.Item{Key: j.queue.itemKey(j.key), Format: 1, Rev: "job", Data: data}
+		writes = append(writes, table.Write{Op: table.Put, Item: item, IfRev: table.AnyRev})
+	}
+	return t.Commit(ctx, token, writes)
+}
+
+// scheduleIfStored adds jobs to their queues, unless their commit has certainly failed.
+func scheduleIfStored(jobs []*job, commitErr error) {
+	if commitErr == nil || store.OutcomeUnknown(commitErr) {
+		for _, j := range jobs {
+			j.queue.add(j)
+		}
+	}
+}
 
 // newKey returns a key that sorts after all earlier ones.
 func (d *Delivery) newKey() key {
@@ -21,125 +143,4 @@ func (d *Delivery) newKey() key {
 			return key(next)
 		}
 	}
-}
-
-// addition is a job on its way into a queue.
-type addition struct {
-	to  *queue
-	job *job
-}
-
-// commit stores jobs together with other writes.
-func commit(ctx context.Context, t table.Table, token string, writes []table.Write, additions []addition) error {
-	writes = slices.Clip(writes)
-	for _, a := range additions {
-		put, err := a.to.put(a.job)
-		if err != nil {
-			return err
-		}
-		writes = append(writes, put)
-	}
-	return t.Commit(ctx, token, writes)
-}
-
-// announce tells the queues of jobs that a commit has stored, or may have. It reports whether it did.
-func announce(additions []addition, commitErr error) bool {
-	if commitErr != nil && !store.OutcomeUnknown(commitErr) {
-		return false
-	}
-	for _, a := range additions {
-		a.to.add(a.job.lane(), a.job.key)
-	}
-	return true
-}
-
-// Watch returns a table whose commits also queue their changes. t reaches the same items as the queues' own table.
-func (d *Delivery) Watch(t table.Table) table.Table { return watched{t, d} }
-
-type watched struct {
-	table.Table
-	d *Delivery
-}
-
-func (w watched) Commit(ctx context.Context, token string, writes []table.Write) error {
-	changes := slices.DeleteFunc(table.Changes(writes), func(c table.Change) bool { return !store.Relayed(c) })
-	if len(changes) == 0 {
-		return w.Table.Commit(ctx, token, writes)
-	}
-	// A commit that is sent again must have the same writes, and its jobs are already announced.
-	if additions, resent := w.d.unanswered.Load(token); resent {
-		return commit(ctx, w.Table, token, writes, additions.([]addition))
-	}
-	additions := w.d.jobsFor(w.d.newKey(), changes)
-	err := commit(ctx, w.Table, token, writes, additions)
-	if announce(additions, err) && err != nil {
-		w.d.unanswered.Store(token, additions)
-		time.AfterFunc(landingTime, func() { w.d.unanswered.Delete(token) })
-	}
-	return err
-}
-
-// Enqueue queues changes that were committed earlier. Their keys are dated back, so that they count as late.
-func (d *Delivery) Enqueue(ctx context.Context, changes []table.Change) error {
-	var additions []addition
-	for _, change := range changes {
-		additions = append(additions, d.jobsFor(d.newKey()-key(time.Minute), []table.Change{change})...)
-	}
-	return d.store(ctx, additions)
-}
-
-// jobsFor returns the jobs for one commit's changes, which all lie in one room.
-func (d *Delivery) jobsFor(key key, changes []table.Change) []addition {
-	room := store.ParseChange(changes[0]).Ref
-	additions := []addition{{d.relay, &job{key: key, Changes: changes}}}
-	// A removal concerns sockets alone.
-	inserted := slices.DeleteFunc(slices.Clone(changes), func(c table.Change) bool { return c.Removed })
-	for _, q := range d.events {
-		if len(inserted) > 0 {
-			additions = append(additions, addition{q, &job{key: key, Org: room.Org, Room: room.Room, Changes: inserted}})
-		}
-	}
-	return additions
-}
-
-// Publish implements [bus.Publisher]. It queues hooks for the consumers, and requests for the
-// agents. Consumers get all other events from the changes that they stem from.
-func (d *Delivery) Publish(ctx context.Context, entries []bus.Entry) []error {
-	var additions []addition
-	results := make([]error, len(entries))
-	for i, entry := range entries {
-		j := job{Org: entry.OrganizationID, Room: entry.RoomID}
-		switch {
-		case IsHook(entry):
-			j.key, j.Hook = d.newKey(), new(entry.Stored())
-			for _, q := range d.hooks {
-				additions = append(additions, addition{q, &j})
-			}
-		case entry.Type == api.BusAgentRequested:
-			var request api.AgentDetail
-			results[i] = json.Unmarshal(entry.JSON, &request)
-			j.key, j.Agent, j.Trigger = d.newKey(), request.ChannelID, request.Event.ID
-			// The sweep repeats a request that is only waiting its turn.
-			if _, queued := d.requests.LoadOrStore(j.request(), nil); results[i] == nil && !queued {
-				additions = append(additions, addition{d.agents, &j})
-			}
-		}
-	}
-	if err := d.store(ctx, additions); err != nil {
-		for _, a := range additions {
-			d.requests.Delete(a.job.request())
-		}
-		return slices.Repeat([]error{err}, len(entries))
-	}
-	return results
-}
-
-func (d *Delivery) store(ctx context.Context, additions []addition) error {
-	for some := range slices.Chunk(additions, jobsPerCommit) {
-		err := commit(ctx, d.table, rand.Text(), nil, some)
-		if announce(some, err); err != nil {
-			return err
-		}
-	}
-	return nil
 }

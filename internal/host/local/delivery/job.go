@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -11,8 +12,14 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// job is one piece of a queue's work: changes, a hook, or a request to an agent.
-// Its exported fields are stored.
+const (
+	// A job is late if it is retried, or starts more than lateAfter after its commit. A late job skips deleted rooms.
+	lateAfter = time.Second
+	// If sending a message's events takes longer than rereadAfter, the message is read again, in case it has been deleted.
+	rereadAfter = 100 * time.Millisecond
+)
+
+// job is one entry of a queue: a commit's changes, a hook, or a request to an agent. Its exported fields are stored.
 type job struct {
 	Org     string             `json:"org,omitempty"`
 	Room    string             `json:"room,omitempty"`
@@ -22,102 +29,86 @@ type job struct {
 	Trigger string             `json:"trigger,omitempty"`
 
 	key      key
-	taken    map[string]bool // the ids of the events that the consumer has taken
-	progress bool            // this try got something through
+	queue    *queue          // where a new job is to be enqueued
+	accepted map[string]bool // the ids of the events that the consumer has accepted; nil before the first send
+
+	err       error // the result of this attempt
+	delivered bool  // this attempt delivered something, even if it then failed
 }
 
-func (j *job) lane() lane { return lane{j.Org, j.Agent, j.Room} }
+// requestID identifies a request to an agent.
+func (j *job) requestID() [2]string { return [2]string{j.Trigger, j.Agent} }
 
-// relayJobs hands many jobs' changes to the relay together.
-func (d *Delivery) relayJobs(ctx context.Context, jobs []*job) []error {
+// runRelay passes the changes of many jobs to the relay in one call.
+func (d *Delivery) runRelay(ctx context.Context, jobs []*job) {
 	var changes []table.Change
-	var owners []int
-	for i, j := range jobs {
-		for _, change := range j.Changes {
-			changes, owners = append(changes, change), append(owners, i)
-		}
+	for _, j := range jobs {
+		changes = append(changes, j.Changes...)
 	}
-	results := make([]error, len(jobs))
-	for i, err := range d.workers.Relay(ctx, changes) {
-		if err != nil {
-			results[owners[i]] = err
-		}
+	results := d.workers.Relay(ctx, changes)
+	for _, j := range jobs {
+		j.err = cmp.Or(results[:len(j.Changes)]...)
+		j.delivered = j.err == nil
+		results = results[len(j.Changes):]
 	}
-	for i, j := range jobs {
-		j.progress = results[i] == nil
-	}
-	return results
 }
 
-// respond never notes progress, so a request is never parked.
-func (d *Delivery) respond(ctx context.Context, jobs []*job) []error {
+// runAgent has a built-in agent answer a request. It never sets delivered, so a request is never parked.
+func (d *Delivery) runAgent(ctx context.Context, jobs []*job) {
 	j := jobs[0]
 	request := agent.Request{Room: domain.Ref{Org: j.Org, Room: j.Room}, Trigger: domain.ParseEventID(j.Trigger), Agent: j.Agent}
-	err := d.workers.Respond(ctx, request)
-	if err == nil {
-		d.requests.Delete(j.request())
+	if j.err = d.workers.Respond(ctx, request); j.err == nil {
+		d.queuedRequests.Delete(j.requestID())
 	}
-	return []error{err}
 }
 
-func (j *job) request() [2]string { return [2]string{j.Trigger, j.Agent} }
-
-// sendTo reads each change just before it is sent, so that a slow consumer is never given deleted text.
-func (d *Delivery) sendTo(consumer bus.Publisher) func(context.Context, []*job) []error {
-	return func(ctx context.Context, jobs []*job) []error {
-		j := jobs[0]
-		retry := j.taken != nil
-		if !retry {
-			j.taken = map[string]bool{}
-		}
-		s := &sender{consumer: consumer, job: j, refused: map[string]error{}}
-		if j.Hook != nil {
-			return s.Publish(ctx, []bus.Entry{bus.FromStored(*j.Hook)})
-		}
-		var failure error
-		for _, change := range j.Changes {
-			for s.stale = true; s.stale; {
-				s.stale, s.firstSent = false, time.Time{}
-				if err := d.workers.RelayTo(ctx, s, []table.Change{change}, retry || j.key.age() > promptly)[0]; err != nil {
-					failure = err
-				}
+// send publishes a job's events to a consumer. It reads each change just
+// before it sends it, so that a slow consumer is never given deleted text.
+func (d *Delivery) send(ctx context.Context, consumer bus.Publisher, j *job) {
+	retry := j.accepted != nil
+	if !retry {
+		j.accepted = map[string]bool{}
+	}
+	s := &sender{consumer: consumer, job: j, rejected: map[string]error{}}
+	if j.Hook != nil {
+		j.err = s.Publish(ctx, []bus.Entry{bus.FromStored(*j.Hook)})[0]
+	}
+	for _, change := range j.Changes {
+		for s.reread = true; s.reread; {
+			s.reread, s.firstSent = false, time.Time{}
+			if err := d.workers.RelayTo(ctx, s, []table.Change{change}, retry || j.key.age() > lateAfter)[0]; err != nil {
+				j.err = err
 			}
 		}
-		return []error{failure}
 	}
 }
 
-// promptly is how soon a first try must begin, not to count as late.
-const promptly = time.Second
-
-// freshFor is how long the events of one reading of a message are sent, before it is read again.
-const freshFor = 100 * time.Millisecond
-
-// sender is the bus for one try at a job. It spares the consumer the events that it has taken before.
+// sender wraps a consumer for one attempt at a job. It sends events one at a time, and skips
+// those that the consumer has accepted in any attempt or has rejected in this one.
 type sender struct {
 	consumer  bus.Publisher
 	job       *job
-	refused   map[string]error // in this try
-	firstSent time.Time        // since the message was read
-	stale     bool             // events were left for another reading
+	rejected  map[string]error
+	firstSent time.Time // of the first event since the message was read
+	reread    bool      // some events were held back because of rereadAfter
 }
 
 func (s *sender) Publish(ctx context.Context, entries []bus.Entry) []error {
 	results := make([]error, len(entries))
 	for i, entry := range entries {
-		if results[i] = s.refused[entry.ID]; results[i] != nil || s.job.taken[entry.ID] {
+		if results[i] = s.rejected[entry.ID]; results[i] != nil || s.job.accepted[entry.ID] {
 			continue
 		}
 		if s.firstSent.IsZero() {
 			s.firstSent = time.Now()
-		} else if time.Since(s.firstSent) > freshFor {
-			s.stale = true
+		} else if time.Since(s.firstSent) > rereadAfter {
+			s.reread = true
 			continue
 		}
 		if results[i] = s.consumer.Publish(ctx, entries[i:i+1])[0]; results[i] == nil {
-			s.job.taken[entry.ID], s.job.progress = true, true
+			s.job.accepted[entry.ID], s.job.delivered = true, true
 		} else {
-			s.refused[entry.ID] = results[i]
+			s.rejected[entry.ID] = results[i]
 		}
 	}
 	return results

@@ -16,81 +16,81 @@ import (
 const (
 	firstBackoff = 500 * time.Millisecond
 	maxBackoff   = 10 * time.Second
-	// A job that fails refusalsToPark times while others succeed is parked: it waits parkedBackoff.
-	refusalsToPark = 4
-	parkedBackoff  = 10 * time.Minute
-	// After failuresInOutage in a row, only one job starts in each probeInterval.
-	failuresInOutage = 10
+	// A job is parked, like a dead letter, when this many of its retries have failed although
+	// other jobs succeeded in between. It is still retried, but only after parkedBackoff.
+	rejectionsToPark = 4
+	parkedBackoff    = 10 * time.Minute
+	// The circuit breaker opens after this many failures in a row. Until
+	// a job succeeds, the queue then starts only one in each probeInterval.
+	breakerThreshold = 10
 	probeInterval    = 200 * time.Millisecond
 )
 
-// ErrBusy marks a consumer's failure that says nothing of the event, which is therefore never parked for it.
+// ErrBusy means that a consumer is overloaded. The event is not at fault, so this failure does not count towards parking it.
 var ErrBusy = errors.New("the consumer is busy")
 
-// policy says what a queue does with its jobs, and how many at once.
+// policy says what a queue does with its jobs, and how many it runs at once.
 type policy struct {
-	name  string
-	work  func(context.Context, []*job) []error // one result for each job
-	batch int                                   // the jobs that one worker takes
+	name  string                        // part of the stored jobs' keys, so it must not change
+	work  func(context.Context, []*job) // sets each job's err and delivered
+	batch int                           // the most jobs in one call of work
 
-	workers, perGroup, perRoom int
-	spare                      int // more workers, each for a group that has none
+	workers, perFlow, perRoom int
+	spare                     int // extra workers, each only for a flow that has none
 }
 
-// queue runs jobs until they succeed. It holds only their keys: stored.go reads and removes the jobs themselves.
+// queue retries jobs until they succeed. It holds only their keys: stored.go reads and deletes the jobs themselves.
 type queue struct {
 	policy
-	table    table.Table
-	log      *slog.Logger
-	ctx      context.Context // the life of its goroutines
-	cancel   context.CancelFunc
-	stopped  sync.WaitGroup
-	flushNow chan struct{}
-	removals int // how many finished jobs share a commit
+	table       table.Table
+	log         *slog.Logger
+	ctx         context.Context // ends when the queue stops
+	cancel      context.CancelFunc
+	goroutines  sync.WaitGroup
+	flushTimer  *time.Timer
+	deleteBatch int // how many finished jobs one commit deletes
 
-	mu            sync.Mutex
-	changed       *sync.Cond
-	started       bool
-	lanes         lanes
-	working       int
-	failed        map[key]*failure
-	done          []key // to be removed from the table
-	queued, tried int64 // tries, for wait
-	progress      int64 // the tries that got something through
-	streak        int   // failures in a row
-	probing       bool  // a probeInterval is running
-	probes        int
-	newest        lane // of the job that was added last
+	mu        sync.Mutex
+	changed   *sync.Cond
+	started   bool
+	scheduler scheduler
+	running   int // workers
+	failed    map[key]*failure
+	finished  map[key]bool // jobs that have succeeded, but are still in the table
+
+	attemptsScheduled, attemptsEnded int64 // for wait
+	deliveries                       int64 // attempts that delivered something
+
+	failuresInARow int
+	probes         int
+	probeCooldown  bool   // a probe began less than probeInterval ago
+	newest         origin // of the job that was added last
 }
 
-// failure is what is known of a job that has failed.
+// failure is the retry state of a job that has failed.
 type failure struct {
-	lane
-	count        int
-	refusals     int   // the failures that followed another job's progress
-	progressSeen int64 // the queue's progress at the latest failure
-	taken        map[string]bool
-	backoff      *time.Timer // nil once it is over
+	origin
+	count          int
+	rejections     int             // failures that came after a delivery, and so cannot be blamed on an outage
+	deliveriesSeen int64           // queue.deliveries at the latest failure
+	accepted       map[string]bool // job.accepted, for the next attempt
+	backoff        *time.Timer     // nil once the retry is scheduled
 }
 
-func (f *failure) parked() bool { return f.refusals >= refusalsToPark }
+func (f *failure) parked() bool { return f.rejections >= rejectionsToPark }
 
 func newQueue(t table.Table, log *slog.Logger, p policy) *queue {
 	q := &queue{
-		policy: p, table: t, log: log, flushNow: make(chan struct{}, 1), removals: jobsPerCommit, failed: map[key]*failure{},
-		lanes: lanes{perRoom: p.perRoom, rooms: map[lane]*roomJobs{}, byGroup: map[lane]*group{}},
+		policy: p, table: t, log: log, flushTimer: time.NewTimer(flushInterval), deleteBatch: table.MaxWrites,
+		scheduler: scheduler{perRoom: p.perRoom, rooms: map[origin]*roomJobs{}, flows: map[origin]*flow{}},
+		failed:    map[key]*failure{}, finished: map[key]bool{},
 	}
 	q.ctx, q.cancel = context.WithCancel(context.Background())
 	q.changed = sync.NewCond(&q.mu)
 	return q
 }
 
-func (q *queue) start() {
-	q.stopped.Go(q.keepFlushing)
-	q.update(func() { q.started = true })
-}
-
-// update makes a change under the lock, and then starts whatever can run.
+// update makes a change under the lock, and then starts as many workers as it can.
 func (q *queue) update(change func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -100,169 +100,164 @@ func (q *queue) update(change func()) {
 	q.changed.Broadcast()
 }
 
-// add takes a new job.
-func (q *queue) add(id lane, k key) {
+// add schedules a job's first attempt.
+func (q *queue) add(j *job) {
 	q.update(func() {
-		q.push(id, k, false)
-		q.newest = id
+		q.newest = origin{j.Org, j.Agent, j.Room}
+		q.schedule(q.newest, j.key, false)
 	})
 }
 
-func (q *queue) inOutage() bool { return q.streak >= failuresInOutage }
-
-// push lets a job start. One that is no retry takes its place by age.
-func (q *queue) push(id lane, k key, retry bool) {
-	room := q.lanes.room(id)
-	if retry {
-		room.retries = append(room.retries, k)
-	} else {
-		at, _ := slices.BinarySearch(room.untried, k)
-		room.untried = slices.Insert(room.untried, at, k)
-	}
-	q.queued++
-	q.lanes.update(room)
+// schedule needs the lock, as do startWorker, recordResult, backOff and retryNow.
+func (q *queue) schedule(from origin, k key, retry bool) {
+	q.scheduler.push(from, k, retry)
+	q.attemptsScheduled++
 }
 
-// startWorker reports whether there was a free worker, and something for it to do.
+// startWorker starts the next batch of jobs. It reports false if no worker is free or no job can start.
 func (q *queue) startWorker() bool {
-	outage, limit := q.inOutage(), q.perGroup
-	if q.working == q.workers+q.spare || outage && q.probing {
+	breakerOpen, perFlow := q.failuresInARow >= breakerThreshold, q.perFlow
+	if q.running == q.workers+q.spare || breakerOpen && q.probeCooldown {
 		return false
 	}
-	if q.working >= q.workers {
-		limit = 1
+	if q.running >= q.workers { // only spare workers are left
+		perFlow = 1
 	}
-	// Every other probe is of the newest job, in case this is no outage but a run of jobs that are refused.
-	// The rest keep to the turns, so that a refused room cannot take them all by writing often.
-	if newest := q.lanes.rooms[q.newest]; outage && q.probes%2 == 0 && newest != nil {
-		q.lanes.promote(newest)
+	// The consumer may be up, and only rejecting a run of bad jobs, so every second probe tries the newest
+	// job. The others follow the round-robin, so that a rejected room cannot get every probe by writing often.
+	if breakerOpen && q.probes%2 == 0 {
+		q.scheduler.prioritize(q.newest)
 	}
-	room := q.lanes.next(limit)
+	room, keys := q.scheduler.pop(q.batch, perFlow, breakerOpen)
 	if room == nil {
 		return false
 	}
-	if outage {
-		q.probing, q.probes = true, q.probes+1
-		time.AfterFunc(probeInterval, func() { q.update(func() { q.probing = false }) })
+	if breakerOpen {
+		q.probeCooldown, q.probes = true, q.probes+1
+		time.AfterFunc(probeInterval, func() { q.update(func() { q.probeCooldown = false }) })
 	}
-	var jobs []*job
-	for _, k := range room.take(q.batch, outage) {
-		j := &job{key: k}
+	jobs := make([]*job, len(keys))
+	for i, k := range keys {
+		jobs[i] = &job{key: k}
 		if f := q.failed[k]; f != nil {
-			j.taken = f.taken
+			jobs[i].accepted = f.accepted
 		}
-		jobs = append(jobs, j)
 	}
-	q.lanes.update(room)
-	q.working++
-	q.stopped.Go(func() {
-		results := q.readAndWork(jobs)
+	q.running++
+	q.goroutines.Go(func() {
+		q.attempt(jobs)
 		q.update(func() {
-			for i, j := range jobs {
-				q.settle(room.lane, j, results[i])
+			for _, j := range jobs {
+				q.recordResult(room.origin, j)
 			}
-			q.working--
-			q.lanes.release(room)
+			q.running--
+			q.scheduler.done(room)
 		})
 	})
 	return true
 }
 
-// settle decides what becomes of a job that has been tried.
-func (q *queue) settle(id lane, j *job, err error) {
-	q.tried++
-	if j.progress {
-		if q.progress++; q.streak > 0 { // an outage is over, so nothing need wait out its backoff
-			q.hurry(func(f *failure) bool { return f.refusals == 0 })
+// recordResult updates the circuit breaker after an attempt, and either finishes the job or arranges its retry.
+func (q *queue) recordResult(from origin, j *job) {
+	q.attemptsEnded++
+	if j.delivered {
+		q.deliveries++
+		if q.failuresInARow > 0 { // the consumer is back, so the jobs that failed in its outage need not wait
+			q.retryNow(func(f *failure) bool { return f.rejections == 0 })
 		}
 	}
-	if j.progress || err == nil {
-		q.streak = 0
+	if j.delivered || j.err == nil {
+		q.failuresInARow = 0
 	}
-	switch {
-	case err == nil:
+	if j.err == nil {
 		delete(q.failed, j.key)
-		q.finish(j.key)
-	case q.ctx.Err() == nil:
-		q.backOff(id, j, err)
+		q.finished[j.key] = true
+		if len(q.finished)%table.MaxWrites == 0 { // enough for a full commit
+			q.flushTimer.Reset(0)
+		}
+	} else if q.ctx.Err() == nil {
+		q.backOff(from, j)
 	}
 }
 
-func (q *queue) backOff(id lane, j *job, err error) {
+// backOff counts a job's failure, and sets the timer for its retry.
+func (q *queue) backOff(from origin, j *job) {
 	f := q.failed[j.key]
 	if f == nil {
-		f = &failure{lane: id, progressSeen: q.progress}
+		f = &failure{origin: from, deliveriesSeen: q.deliveries}
 		q.failed[j.key] = f
 	}
-	wait := min(firstBackoff<<min(f.count, 8), maxBackoff)
+	delay := min(firstBackoff<<min(f.count, 8), maxBackoff)
 	switch {
-	case errors.Is(err, errNotStored), errors.Is(err, agent.ErrLeased): // it only has to wait
+	case errors.Is(j.err, errNotStored), errors.Is(j.err, agent.ErrLeased): // nothing is wrong: the job is only early
 	case f.parked():
-		wait = parkedBackoff
+		delay = parkedBackoff
 	default:
-		if q.streak++; f.progressSeen != q.progress && !errors.Is(err, ErrBusy) {
-			f.refusals++
+		q.failuresInARow++
+		if f.deliveriesSeen != q.deliveries && !errors.Is(j.err, ErrBusy) {
+			f.rejections++
 		}
 		if f.parked() {
-			wait = parkedBackoff
-			q.log.Error(q.name+": parked what keeps failing while the rest succeeds; it is tried every 10 minutes, or by POST /local/replay", "error", err)
+			delay = parkedBackoff
+			q.log.Error(q.name+": parked what keeps failing while the rest succeeds; it is tried every 10 minutes, or by POST /local/replay", "error", j.err)
 		} else {
-			q.log.Warn(q.name+": a delivery failed, and will be tried again", "error", err)
+			q.log.Warn(q.name+": a delivery failed, and will be tried again", "error", j.err)
 		}
 	}
-	f.count, f.progressSeen, f.taken = f.count+1, q.progress, j.taken
+	f.count, f.deliveriesSeen, f.accepted = f.count+1, q.deliveries, j.accepted
 	var timer *time.Timer
-	jitter := time.Duration(j.key) % time.Millisecond // jobs that failed together do not all wake at once
-	timer = time.AfterFunc(wait+jitter, func() {
+	jitter := time.Duration(j.key) % time.Millisecond // so that jobs that failed together do not retry together
+	timer = time.AfterFunc(delay+jitter, func() {
 		q.update(func() {
-			if f.backoff == timer {
+			if f.backoff == timer { // otherwise retryNow has scheduled this retry already
 				f.backoff = nil
-				q.push(id, j.key, true)
+				q.schedule(from, j.key, true)
 			}
 		})
 	})
 	f.backoff = timer
 }
 
-// hurry ends the backoff of some of the jobs that have failed, and counts them.
-func (q *queue) hurry(which func(*failure) bool) (hurried int) {
+// retryNow ends the backoff of the failed jobs that match, and returns how many match.
+// It schedules them as fresh jobs, so that they go back to their original order.
+func (q *queue) retryNow(matches func(*failure) bool) (count int) {
 	for _, k := range slices.Sorted(maps.Keys(q.failed)) {
 		f := q.failed[k]
-		if !which(f) {
+		if !matches(f) {
 			continue
 		}
-		if hurried++; f.backoff != nil {
+		count++
+		if f.backoff != nil {
 			f.backoff.Stop()
 			f.backoff = nil
-			q.push(f.lane, k, false)
+			q.schedule(f.origin, k, false)
 		}
 	}
-	return hurried
-}
-
-// replay tries the jobs that have failed again now, parked or not, and counts them.
-func (q *queue) replay() (count int) {
-	q.update(func() { q.streak, count = 0, q.hurry(func(*failure) bool { return true }) })
 	return count
 }
 
-// wait returns once as many tries have ended as were due before the call.
+// replay closes the circuit breaker and retries every failed job, parked or not. It returns their number.
+func (q *queue) replay() (count int) {
+	q.update(func() { q.failuresInARow, count = 0, q.retryNow(func(*failure) bool { return true }) })
+	return count
+}
+
+// wait returns when as many attempts have ended as had been scheduled before the call, or when ctx ends.
 func (q *queue) wait(ctx context.Context) {
-	defer context.AfterFunc(ctx, func() { q.update(func() {}) })()
+	defer context.AfterFunc(ctx, func() { q.update(func() {}) })() // the empty update wakes the loop below
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for target := q.queued; q.tried < target && ctx.Err() == nil && q.ctx.Err() == nil; {
+	for target := q.attemptsScheduled; q.attemptsEnded < target && ctx.Err() == nil && q.ctx.Err() == nil; {
 		q.changed.Wait()
 	}
 }
 
-// stop waits as wait does, and then ends all work.
+// stop waits for the scheduled attempts until ctx ends, and then cancels all work.
 func (q *queue) stop(ctx context.Context) {
 	q.wait(ctx)
 	q.update(q.cancel)
-	q.stopped.Wait()
-	// A failure only leaves jobs to be done again.
+	q.goroutines.Wait()
 	flushing, cancel := context.WithTimeout(context.Background(), flushInterval)
 	defer cancel()
-	_ = q.flush(flushing)
+	_ = q.flush(flushing) // if this fails, the next start only repeats some jobs
 }

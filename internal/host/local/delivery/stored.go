@@ -6,6 +6,7 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -15,17 +16,16 @@ import (
 )
 
 const (
-	jobsPerCommit = 100
-	// flushInterval is how far back a crash can make a queue repeat itself.
+	// flushInterval is how long a finished job can stay in the table, where a crash would make it run again.
 	flushInterval = time.Second
-	// landingTime is how long a commit whose answer was lost can still arrive.
-	landingTime = 2 * time.Minute
+	// maxCommitDelay is how long a commit that got no response can still be applied.
+	maxCommitDelay = 2 * time.Minute
 )
 
-// errNotStored is for a job whose commit may yet arrive.
+// errNotStored means that a job's commit got no response, and may still be applied.
 var errNotStored = errors.New("the job is not in the table yet")
 
-// key orders a queue. It is the job's time of creation, in nanoseconds since 1970.
+// key identifies a job and orders its queue. It is the job's time of creation, in Unix nanoseconds.
 type key int64
 
 func (k key) age() time.Duration { return time.Since(time.Unix(0, int64(k))) }
@@ -36,82 +36,62 @@ func (q *queue) itemKey(k key) table.Key {
 	return table.Key{PK: q.partition(), SK: fmt.Sprintf("%016x", k)}
 }
 
-// put returns the write that stores a job.
-func (q *queue) put(j *job) (table.Write, error) {
-	data, err := json.Marshal(j)
-	return table.Write{Op: table.Put, Item: table.Item{Key: q.itemKey(j.key), Format: 1, Rev: "job", Data: data}, IfRev: table.AnyRev}, err
-}
-
-// eachStored visits the jobs in the table. A damaged one has only its key, and fails when it is tried.
+// eachStored visits the queue's jobs in the table.
 func (q *queue) eachStored(ctx context.Context, visit func(*job)) error {
-	for query, more := (table.Query{PK: q.partition()}), true; more; {
+	query := table.Query{PK: q.partition()}
+	for {
 		page, err := q.table.Query(ctx, query)
 		if err != nil {
 			return err
 		}
-		for i, item := range page.Items {
+		for _, item := range page.Items {
 			k, err := strconv.ParseInt(item.SK, 16, 64)
 			if err != nil {
 				return fmt.Errorf("item %s %s is no job", item.PK, item.SK)
 			}
 			j := &job{key: key(k)}
-			_ = json.Unmarshal(item.Data, j)
+			_ = json.Unmarshal(item.Data, j) // attempt reports a damaged job
 			visit(j)
-			query.After = &page.Items[i]
+			query.After = &item
 		}
-		more = page.More
+		if !page.More {
+			return nil
+		}
 	}
-	return nil
 }
 
-// readAndWork fills in jobs from the table, and works on those that it holds.
-func (q *queue) readAndWork(jobs []*job) []error {
+// attempt reads jobs from the table by their keys, and runs those that it finds. It sets each job's err.
+func (q *queue) attempt(jobs []*job) {
 	keys := make([]table.Key, len(jobs))
 	for i, j := range jobs {
 		keys[i] = q.itemKey(j.key)
 	}
 	items, err := q.table.Get(q.ctx, keys)
-	if err != nil {
-		return slices.Repeat([]error{err}, len(jobs))
-	}
-	results := make([]error, len(jobs))
 	var found []*job
 	for i, j := range jobs {
 		switch item, stored := items[keys[i]]; {
-		case !stored && j.key.age() < landingTime:
-			results[i] = errNotStored
-		case !stored: // its commit never arrived
+		case err != nil:
+			j.err = err
+		case !stored && j.key.age() < maxCommitDelay:
+			j.err = errNotStored
+		case !stored: // its commit was never applied, so there is nothing to deliver
 		case json.Unmarshal(item.Data, j) != nil:
-			results[i] = fmt.Errorf("item %s %s is damaged", item.PK, item.SK)
+			j.err = fmt.Errorf("item %s %s is damaged", item.PK, item.SK)
 		default:
 			found = append(found, j)
 		}
 	}
 	if len(found) > 0 {
-		for i, err := range q.work(q.ctx, found) {
-			results[slices.Index(jobs, found[i])] = err
-		}
-	}
-	return results
-}
-
-// finish leaves a job for the next flush, so that many share one commit. It needs the lock.
-func (q *queue) finish(k key) {
-	if q.done = append(q.done, k); len(q.done)%jobsPerCommit == 0 {
-		select {
-		case q.flushNow <- struct{}{}:
-		default:
-		}
+		q.work(q.ctx, found)
 	}
 }
 
-func (q *queue) keepFlushing() {
-	ticker := time.NewTicker(flushInterval)
-	defer ticker.Stop()
+// flushLoop deletes finished jobs in the background, so that many can share one commit.
+func (q *queue) flushLoop() {
 	for {
 		select {
-		case <-q.flushNow:
-		case <-ticker.C:
+		case <-q.flushTimer.C:
+			q.flushTimer.Reset(flushInterval)
 		case <-q.ctx.Done():
 			return
 		}
@@ -121,24 +101,22 @@ func (q *queue) keepFlushing() {
 	}
 }
 
-// flush removes the jobs that are done from the table. Flushes can overlap, since removing a job twice does no harm.
+// flush deletes the finished jobs from the table. Flushes can overlap, because deleting a job twice does no harm.
 func (q *queue) flush(ctx context.Context) error {
 	q.mu.Lock()
-	done := slices.Clone(q.done)
+	finished := slices.Sorted(maps.Keys(q.finished))
 	q.mu.Unlock()
-	for some := range slices.Chunk(done, q.removals) {
+	for batch := range slices.Chunk(finished, q.deleteBatch) {
 		var writes []table.Write
-		for _, k := range some {
+		for _, k := range batch {
 			writes = append(writes, table.Write{Op: table.Delete, Item: table.Item{Key: q.itemKey(k)}, IfRev: table.AnyRev})
 		}
 		if err := q.table.Commit(ctx, rand.Text(), writes); err != nil {
 			return err
 		}
 		q.mu.Lock()
-		for _, k := range some {
-			if len(q.done) > 0 && q.done[0] == k {
-				q.done = q.done[1:]
-			}
+		for _, k := range batch {
+			delete(q.finished, k)
 		}
 		q.mu.Unlock()
 	}
