@@ -19,23 +19,23 @@ func entries(kind, org string, id int) []bus.Entry {
 	return []bus.Entry{{ID: fmt.Sprint(id), OrganizationID: org, RoomID: "r", Type: kind, JSON: []byte(`{}`)}}
 }
 
-func TestRecentEventsAreBoundedAndKeptApart(t *testing.T) {
-	var r recent
+func TestTheBusHistoryIsBoundedAndKeepsTenantsApart(t *testing.T) {
+	var r busHistory
 	r.add(entries(api.BusRoomClosed, "other", 0)[0], time.Time{})
 	r.add(entries(api.BusRoomClosed, "acme", 0)[0], time.Time{})
 	require.Len(t, r.page("acme", 0).Events, 1)
 	require.Equal(t, api.BusPage{Next: 1}, r.page("acme", 1))
 	require.Equal(t, api.BusPage{}, r.page("nobody", 7))
 
-	for id := 1; id <= maxRecentEvents; id++ {
+	for id := 1; id <= maxHistoryEvents; id++ {
 		r.add(entries(api.BusMessageCreated, "acme", id)[0], time.Time{})
 	}
-	require.Len(t, r.page("acme", 0).Events, maxRecentEvents)
+	require.Len(t, r.page("acme", 0).Events, maxHistoryEvents)
 	require.Equal(t, api.BusPage{Next: 1}, r.page("other", 0))
 
 	for id := range 3 {
 		large := entries(api.BusMessageCreated, "large", id)[0]
-		large.JSON = make([]byte, maxRecentBytes/2)
+		large.JSON = make([]byte, maxHistoryBytes/2)
 		r.add(large, time.Time{})
 	}
 	require.Len(t, r.events, 2)

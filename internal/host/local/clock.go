@@ -16,65 +16,55 @@ import (
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// clockKey holds the manual clock in the table itself, so that on any engine it
-// lasts exactly as long as the rooms that it has dated.
+// clockKey is the manual clock's item. It is in the table so that, on any engine, it lasts as long as the rooms that it dated.
 var clockKey = table.Key{PK: store.LocalPK, SK: "clock"}
 
-// endOfTime keeps every deadline within what Unix nanoseconds can count.
-var endOfTime = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
+// maxTime limits the manual clock, so that every deadline fits in an int64 of Unix nanoseconds.
+var maxTime = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// manualClock stands still between advances.
-type manualClock struct {
+// clock tells the real time or, if it is manual, a time that only POST /local/clock moves.
+type clock struct {
+	manual    bool
 	engine    table.Table
 	advancing sync.Mutex
-	micros    atomic.Int64
+	micros    atomic.Int64 // the manual time
 }
 
-// storedTime returns the time at which a table's manual clock stands, if it has one.
-func storedTime(ctx context.Context, engine table.Table) (micros int64, found bool, _ error) {
-	items, err := engine.Get(ctx, []table.Key{clockKey})
+func (c *clock) now() time.Time {
+	if c.manual {
+		return time.UnixMicro(c.micros.Load())
+	}
+	return time.Now()
+}
+
+// load reads the manual time that an earlier run stored, and makes sure that time does not go back from it.
+func (c *clock) load(ctx context.Context) error {
+	var micros int64
+	items, err := c.engine.Get(ctx, []table.Key{clockKey})
 	item, found := items[clockKey]
 	if found {
 		micros, err = strconv.ParseInt(string(item.Data), 10, 64)
 	}
-	if err != nil {
-		return 0, false, fmt.Errorf("read the manual clock: %w", err)
-	}
-	return micros, found, nil
-}
-
-// loadClock starts a table's first manual clock at the real time.
-func loadClock(ctx context.Context, engine table.Table) (*manualClock, error) {
-	clock := &manualClock{engine: engine}
-	micros, found, err := storedTime(ctx, engine)
-	if err == nil && !found {
-		return clock, clock.set(ctx, time.Now().UnixMicro())
-	}
-	clock.micros.Store(micros)
-	return clock, err
-}
-
-// retireClock returns a table to real time, unless that would take time backwards.
-// It forgets the manual clock, so that a later one does not start in the past either.
-func retireClock(ctx context.Context, engine table.Table) error {
-	micros, found, err := storedTime(ctx, engine)
-	if err != nil || !found {
-		return err
-	}
-	if stood := time.UnixMicro(micros); stood.After(time.Now()) {
+	switch stored := time.UnixMicro(micros); {
+	case err != nil:
+		return fmt.Errorf("read the manual clock: %w", err)
+	case c.manual && found:
+		c.micros.Store(micros)
+	case c.manual:
+		return c.set(ctx, time.Now().UnixMicro())
+	case stored.After(time.Now()):
 		return ConfigError{fmt.Errorf("this store's manual clock was advanced to %s, which is still in the future: "+
-			"start with --manual-clock, wait until then, or use a new store (--data or --table)", stood.UTC().Format(time.RFC3339))}
-	}
-	if err := engine.Commit(ctx, rand.Text(), []table.Write{{Op: table.Delete, Item: table.Item{Key: clockKey}, IfRev: table.AnyRev}}); err != nil {
-		return fmt.Errorf("remove the manual clock: %w", err)
+			"start with --manual-clock, wait until then, or use a new store (--data or --table)", stored.UTC().Format(time.RFC3339))}
+	case found: // delete it, or a later manual clock would start before this run's writes
+		if err := c.engine.Commit(ctx, rand.Text(), []table.Write{{Op: table.Delete, Item: table.Item{Key: clockKey}, IfRev: table.AnyRev}}); err != nil {
+			return fmt.Errorf("remove the manual clock: %w", err)
+		}
 	}
 	return nil
 }
 
-func (c *manualClock) now() time.Time { return time.UnixMicro(c.micros.Load()) }
-
-// set stores a time before anyone sees it, so that no restart goes back.
-func (c *manualClock) set(ctx context.Context, micros int64) error {
+// set stores the manual time before now returns it, so that a restart never takes time back.
+func (c *clock) set(ctx context.Context, micros int64) error {
 	rev := rand.Text()
 	item := table.Item{Key: clockKey, Format: 1, Rev: rev, Data: strconv.AppendInt(nil, micros, 10)}
 	if err := c.engine.Commit(ctx, rev, []table.Write{{Op: table.Put, Item: item, IfRev: table.AnyRev}}); err != nil {
@@ -82,20 +72,6 @@ func (c *manualClock) set(ctx context.Context, micros int64) error {
 	}
 	c.micros.Store(micros)
 	return nil
-}
-
-func (c *manualClock) advance(ctx context.Context, seconds float64) (time.Time, error) {
-	c.advancing.Lock()
-	defer c.advancing.Unlock()
-	switch {
-	case seconds < 0:
-		return time.Time{}, api.Errorf(api.InvalidRequest, "advance_seconds must be 0 or more: the clock never goes back")
-	case seconds > endOfTime.Sub(c.now()).Seconds():
-		return time.Time{}, api.Errorf(api.InvalidRequest, "advance_seconds is too large: the clock stops at the year %d", endOfTime.Year())
-	}
-	whole, fraction := math.Modf(seconds)
-	err := c.set(ctx, c.micros.Load()+int64(whole)*1e6+int64(math.Round(fraction*1e6)))
-	return c.now(), err
 }
 
 type clockAdvance struct {
@@ -106,13 +82,21 @@ type clockReading struct {
 	Now api.Time `json:"now"`
 }
 
-func (s *Server) advanceClock(c *httpapi.Call, advance clockAdvance) (clockReading, error) {
-	if s.clock == nil {
+// advance serves POST /local/clock.
+func (c *clock) advance(call *httpapi.Call, by clockAdvance) (clockReading, error) {
+	c.advancing.Lock()
+	defer c.advancing.Unlock()
+	switch {
+	case !c.manual:
 		return clockReading{}, api.Errorf(api.InvalidRequest, "this server keeps real time; start it with --manual-clock to advance its clock")
-	}
-	if advance.Seconds == nil {
+	case by.Seconds == nil:
 		return clockReading{}, api.Errorf(api.InvalidRequest, "advance_seconds is required; 0 reads the clock")
+	case *by.Seconds < 0:
+		return clockReading{}, api.Errorf(api.InvalidRequest, "advance_seconds must be 0 or more: the clock never goes back")
+	case *by.Seconds > maxTime.Sub(c.now()).Seconds():
+		return clockReading{}, api.Errorf(api.InvalidRequest, "advance_seconds is too large: the clock stops at the year %d", maxTime.Year())
 	}
-	now, err := s.clock.advance(context.WithoutCancel(c.Context()), *advance.Seconds)
-	return clockReading{api.Time{Time: now}}, err
+	whole, fraction := math.Modf(*by.Seconds)
+	err := c.set(context.WithoutCancel(call.Context()), c.micros.Load()+int64(whole)*1e6+int64(math.Round(fraction*1e6)))
+	return clockReading{api.Time{Time: c.now()}}, err
 }

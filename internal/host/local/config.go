@@ -21,7 +21,7 @@ const (
 	DefaultName    = "threadroom" // of the table and of the bus
 )
 
-// Config holds the flags of `threadroom serve`. Its errors name them.
+// Config holds the flags of `threadroom serve`. An error about a field names its flag.
 type Config struct {
 	Listen              string // default 127.0.0.1:8080
 	Token               string
@@ -36,10 +36,10 @@ type Config struct {
 	RequireOrganization bool
 	Log                 *slog.Logger // default slog.Default()
 
-	// Seams for tests.
+	// These are for tests.
 	Table  table.Table                   // the engine to use, which the caller closes
-	Wrap   func(table.Table) table.Table // stands between the operations and the engine
-	Models map[string]agent.Model        // unless nil, the environment's are not looked for
+	Wrap   func(table.Table) table.Table // wraps the table that the operations use
+	Models map[string]agent.Model        // if not nil, replaces the providers from the environment
 	NoSync bool                          // the embedded engine does not wait for the disk
 }
 
@@ -56,7 +56,7 @@ func (c Config) withDefaults() Config {
 	return c
 }
 
-// ConfigError is a value that Start refuses, as against a failure of the machine or of an endpoint.
+// ConfigError means that Start refused its Config, and not that the machine or an endpoint failed.
 type ConfigError struct{ error }
 
 func (c Config) check() error {
@@ -83,7 +83,7 @@ func (c Config) check() error {
 	)
 }
 
-// CheckURL checks a flag's value, if it has one. It does not repeat the URL, which may hold a secret.
+// CheckURL checks a flag's URL, if it is set. The error leaves out the URL, which may hold a secret.
 func CheckURL(flag, value string) error {
 	if value == "" {
 		return nil
@@ -94,7 +94,7 @@ func CheckURL(flag, value string) error {
 	return nil
 }
 
-// isLoopback never asks the DNS, whose answer a hostile page controls.
+// isLoopback does not resolve names, because a hostile page controls what its own name resolves to.
 func isLoopback(host string) bool {
 	if addr, err := netip.ParseAddr(host); err == nil {
 		return addr.IsLoopback()

@@ -16,26 +16,27 @@ import (
 	"github.com/threadroom/threadroom/internal/table/embedded"
 )
 
-func openEngine(ctx context.Context, cfg Config) (engine table.Table, release func() error, err error) {
-	release = func() error { return nil }
+// openEngine returns the table that the flags choose. It sets s.closeEngine if the table needs closing.
+func (s *Server) openEngine(ctx context.Context) (table.Table, error) {
 	switch {
-	case cfg.Table != nil:
-		return cfg.Table, release, nil
-	case cfg.DynamoDBEndpoint != "":
-		remote := dynamo.New(EndpointConfig(cfg.DynamoDBEndpoint), cfg.TableName)
+	case s.cfg.Table != nil:
+		return s.cfg.Table, nil
+	case s.cfg.DynamoDBEndpoint != "":
+		remote := dynamo.New(EndpointConfig(s.cfg.DynamoDBEndpoint), s.cfg.TableName)
 		if err := remote.Create(ctx); err != nil {
-			return nil, nil, fmt.Errorf("prepare the table %q at --dynamodb-endpoint: %w", cfg.TableName, err)
+			return nil, fmt.Errorf("prepare the table %q at --dynamodb-endpoint: %w", s.cfg.TableName, err)
 		}
-		return remote, release, nil
+		return remote, nil
 	}
-	file, err := embedded.Open(cfg.DataDir, embedded.Options{NoSync: cfg.NoSync})
+	file, err := embedded.Open(s.cfg.DataDir, embedded.Options{NoSync: s.cfg.NoSync})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return file, file.Close, nil
+	s.closeEngine = file.Close
+	return file, nil
 }
 
-// consumers returns the places outside this process that bus events go to.
+// consumers returns the destinations of bus events outside this process.
 func (s *Server) consumers(ctx context.Context) (consumers []delivery.Consumer, _ error) {
 	if s.cfg.EventBridgeEndpoint != "" {
 		publisher := eventbridge.New(EndpointConfig(s.cfg.EventBridgeEndpoint), s.cfg.BusName)
@@ -45,7 +46,7 @@ func (s *Server) consumers(ctx context.Context) (consumers []delivery.Consumer, 
 		consumers = append(consumers, delivery.Consumer{Name: "eventbridge-endpoint", Bus: publisher})
 	}
 	if s.cfg.HookURL != "" {
-		hook, err := newWebhook(s.cfg.HookURL, s.cfg.HookSecret, s.now)
+		hook, err := newWebhook(s.cfg.HookURL, s.cfg.HookSecret, s.clock.now)
 		if err != nil {
 			return nil, ConfigError{err}
 		}
@@ -54,8 +55,8 @@ func (s *Server) consumers(ctx context.Context) (consumers []delivery.Consumer, 
 	return consumers, nil
 }
 
-// EndpointConfig signs with made-up credentials, so that no flag can reach a
-// real account. The region is the user's, since emulators keep regions apart.
+// EndpointConfig returns the AWS configuration for an emulator. Its credentials are made up, so that no
+// flag can reach a real account. Its region is the user's, because emulators keep each region's data apart.
 func EndpointConfig(endpoint string) aws.Config {
 	return aws.Config{
 		Region:       cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), "us-east-1"),

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"sync"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/config"
 
@@ -14,6 +14,7 @@ import (
 	"github.com/threadroom/threadroom/internal/agent/openai"
 )
 
+// environmentModels returns the providers that the environment variables configure.
 func environmentModels() map[string]agent.Model {
 	models := map[string]agent.Model{api.ProviderBedrock: new(lazyBedrock)}
 	if baseURL, key := os.Getenv("OPENAI_BASE_URL"), os.Getenv("OPENAI_API_KEY"); baseURL != "" || key != "" {
@@ -22,30 +23,17 @@ func environmentModels() map[string]agent.Model {
 	return models
 }
 
-// lazyBedrock reads the AWS configuration at the first answer, so that a broken
-// profile troubles nobody who does not use Bedrock.
-type lazyBedrock struct {
-	mu    sync.Mutex
-	model *bedrock.Model
-}
+// lazyBedrock loads the AWS configuration at the first answer, so that a broken profile
+// affects only those who use Bedrock. If loading fails, the next answer tries again.
+type lazyBedrock struct{ model atomic.Pointer[bedrock.Model] }
 
 func (l *lazyBedrock) Answer(ctx context.Context, prompt agent.Prompt, emit func(string)) (string, error) {
-	model, err := l.load(ctx)
-	if err != nil {
-		return "", err
-	}
-	return model.Answer(ctx, prompt, emit)
-}
-
-func (l *lazyBedrock) load(ctx context.Context) (*bedrock.Model, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.model == nil {
+	if l.model.Load() == nil {
 		cfg, err := config.LoadDefaultConfig(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("load the AWS configuration for Bedrock: %w", err)
+			return "", fmt.Errorf("load the AWS configuration for Bedrock: %w", err)
 		}
-		l.model = bedrock.New(cfg)
+		l.model.CompareAndSwap(nil, bedrock.New(cfg))
 	}
-	return l.model, nil
+	return l.model.Load().Answer(ctx, prompt, emit)
 }

@@ -34,28 +34,28 @@ const (
 type Server struct {
 	cfg Config
 	url string
-	log *slog.Logger // throttled, for work that repeats
+	log *slog.Logger // cfg.Log behind a throttle, for background work
 
-	engine  table.Table
-	release func() error // closes the engine
-	clock   *manualClock // nil in real time
+	engine      table.Table
+	closeEngine func() error
+	clock       *clock
 
 	rooms   *rooms.Service
 	frames  socket.Handler
 	sweeper sweep.Sweeper
 
-	recent   recent
+	history  busHistory
 	sockets  *sockets
 	delivery *delivery.Delivery
 
 	http      *http.Server
-	unused    sync.Map // connections that have yet to send a request
+	unused    sync.Map // connections that have not sent a request yet
 	stopLoops context.CancelFunc
 	loops     sync.WaitGroup
 	close     func() error
 }
 
-// Start returns once the server is listening. The context bounds only the start.
+// Start returns once the server is listening. The context applies only to starting it.
 func Start(ctx context.Context, cfg Config) (*Server, error) {
 	cfg = cfg.withDefaults()
 	if err := cfg.check(); err != nil {
@@ -68,22 +68,20 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	s := &Server{cfg: cfg, url: baseURL(listener), log: throttle(cfg.Log)}
-	if s.engine, s.release, err = openEngine(ctx, cfg); err != nil {
-		return nil, errors.Join(err, listener.Close())
+	s := &Server{cfg: cfg, url: baseURL(listener), log: throttle(cfg.Log), sockets: newSockets(), closeEngine: func() error { return nil }}
+	if err := s.open(ctx); err != nil {
+		return nil, errors.Join(err, s.closeEngine(), listener.Close())
 	}
-	if err := s.wire(ctx); err != nil {
-		return nil, errors.Join(err, s.release(), listener.Close())
-	}
-	s.run(context.WithoutCancel(ctx), listener)
+	s.startOperations()
+	s.serve(context.WithoutCancel(ctx), listener)
 	return s, nil
 }
 
 // URL returns the server's address, such as http://127.0.0.1:8080.
 func (s *Server) URL() string { return s.url }
 
-// Close finishes the requests under way, delivers what they owe to sockets,
-// agents and hooks, and releases the store. It waits a few seconds at most for each.
+// Close finishes the requests in progress, delivers their events to sockets, agents
+// and consumers, and closes the store. It waits a few seconds at most for each stage.
 func (s *Server) Close() error { return s.close() }
 
 func baseURL(listener net.Listener) string {
@@ -94,25 +92,24 @@ func baseURL(listener net.Listener) string {
 	return "http://" + addr.String()
 }
 
-func (s *Server) wire(ctx context.Context) (err error) {
-	if s.cfg.ManualClock {
-		s.clock, err = loadClock(ctx, s.engine)
-	} else {
-		err = retireClock(ctx, s.engine)
+// open opens the table, and loads the clock and the queues from it.
+func (s *Server) open(ctx context.Context) (err error) {
+	if s.engine, err = s.openEngine(ctx); err != nil {
+		return err
 	}
-	if err != nil {
+	s.clock = &clock{manual: s.cfg.ManualClock, engine: s.engine}
+	if err := s.clock.load(ctx); err != nil {
 		return err
 	}
 	consumers, err := s.consumers(ctx)
 	if err != nil {
 		return err
 	}
-	// Reading a long backlog is no failure of an endpoint to answer.
+	// startTimeout must not apply from here on, because a long backlog can take longer to load.
 	ctx = context.WithoutCancel(ctx)
 	if s.delivery, err = delivery.Open(ctx, s.engine, s.log, consumers...); err != nil {
 		return err
 	}
-	s.sockets = newSockets()
 	if file, ok := s.engine.(*embedded.Table); ok {
 		if err := file.DrainOldStream(func(changes []table.Change) error { return s.delivery.Enqueue(ctx, changes) }); err != nil {
 			return fmt.Errorf("take over the deliveries that an earlier release left: %w", err)
@@ -120,11 +117,10 @@ func (s *Server) wire(ctx context.Context) (err error) {
 	} else {
 		s.delivery.DeleteSingly()
 	}
-	s.startOperations()
 	return nil
 }
 
-// startOperations builds what the six Lambda functions hold on AWS, all on one store.
+// startOperations builds, on one store, the handlers that are separate Lambda functions on AWS. It starts the queues that call them.
 func (s *Server) startOperations() {
 	t, models := s.delivery.Watch(s.engine), s.cfg.Models
 	if s.cfg.Wrap != nil {
@@ -133,7 +129,7 @@ func (s *Server) startOperations() {
 	if models == nil {
 		models = environmentModels()
 	}
-	st, events := store.New(t, store.Options{Now: s.now, Log: s.log}), localBus{s}
+	st, events := store.New(t, store.Options{Now: s.clock.now, Log: s.log}), localBus{s}
 	changes, broadcaster := relay.Relay{Store: st}, live.NewBroadcaster(st, s.sockets, s.log)
 	s.rooms = rooms.New(st, events, s.log)
 	s.frames = socket.Handler{Rooms: s.rooms, Connections: live.Connections{Store: st}, Log: s.cfg.Log}
@@ -147,14 +143,8 @@ func (s *Server) startOperations() {
 	})
 }
 
-func (s *Server) now() time.Time {
-	if s.clock != nil {
-		return s.clock.now()
-	}
-	return time.Now()
-}
-
-func (s *Server) run(ctx context.Context, listener net.Listener) {
+// serve starts the HTTP server and the background loops.
+func (s *Server) serve(ctx context.Context, listener net.Listener) {
 	s.http = &http.Server{
 		Handler:           s.handler(),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -174,13 +164,13 @@ func (s *Server) run(ctx context.Context, listener net.Listener) {
 		}
 	})
 	s.loops.Go(func() { every(ctx, expireInterval, s.expire) })
-	if s.clock == nil {
+	if !s.clock.manual {
 		s.loops.Go(func() { every(ctx, sweepInterval, s.scheduledSweep) })
 	}
 }
 
-// trackUnused notes the spare connections that browsers and pools open, for
-// each of which Shutdown would wait five seconds.
+// trackUnused records the connections that browsers and pools open ahead of need.
+// Shutdown would wait five seconds for those, so closeUnused closes them first.
 func (s *Server) trackUnused(conn net.Conn, state http.ConnState) {
 	if state == http.StateNew {
 		s.unused.Store(conn, nil)
@@ -195,24 +185,26 @@ func (s *Server) closeUnused() {
 	}
 }
 
-// shutdown stops each part only after those that feed it.
+// shutdown stops each part only after the parts that give it work.
 func (s *Server) shutdown() error {
-	stage := func(steps ...func(context.Context)) {
-		ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
-		defer cancel()
-		for _, step := range steps {
-			step(ctx)
-		}
-	}
-	stage(func(ctx context.Context) {
+	withTimeout(context.Background(), stopTimeout, func(ctx context.Context) {
 		if s.http.Shutdown(ctx) != nil {
 			_ = s.http.Close()
 		}
 	})
 	s.stopLoops()
 	s.loops.Wait()
-	stage(s.delivery.StopAgents)
-	stage(s.delivery.CatchUp, s.sockets.close)
-	stage(s.delivery.Stop)
-	return s.release()
+	withTimeout(context.Background(), stopTimeout, s.delivery.StopAgents)
+	withTimeout(context.Background(), stopTimeout, s.delivery.CatchUp, s.sockets.close)
+	withTimeout(context.Background(), stopTimeout, s.delivery.Stop)
+	return s.closeEngine()
+}
+
+// withTimeout runs steps in order, under one shared timeout.
+func withTimeout(ctx context.Context, timeout time.Duration, steps ...func(context.Context)) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	for _, step := range steps {
+		step(ctx)
+	}
 }

@@ -11,20 +11,20 @@ import (
 
 const (
 	sweepInterval  = 500 * time.Millisecond
-	sweepGrace     = 2 * time.Second // for whoever committed a hook to publish it
+	sweepGrace     = 2 * time.Second // how long the sweep leaves a hook to the request that committed it
 	expireInterval = time.Minute
 )
 
-// every runs a job now, and then at each interval until the context ends.
-// A job that is under way then has stopTimeout to finish.
-func every(ctx context.Context, interval time.Duration, job func(context.Context)) {
-	working, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	defer abandon()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopTimeout, abandon) })()
+// every calls task now, and then at each interval until the context ends.
+// A call that is running at that point has stopTimeout to finish.
+func every(ctx context.Context, interval time.Duration, task func(context.Context)) {
+	taskCtx, cancelTask := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancelTask()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopTimeout, cancelTask) })()
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		job(working)
+		task(taskCtx)
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
@@ -41,7 +41,7 @@ func (s *Server) scheduledSweep(ctx context.Context) {
 // expire stands in for DynamoDB's TTL on the embedded engine.
 func (s *Server) expire(ctx context.Context) {
 	if engine, ok := s.engine.(interface{ Expire(time.Time) error }); ok {
-		if err := engine.Expire(s.now()); err != nil {
+		if err := engine.Expire(s.clock.now()); err != nil {
 			s.log.WarnContext(ctx, "expired items could not be removed", "error", err)
 		}
 	}
@@ -56,17 +56,14 @@ type sweepReport struct {
 	Complete    bool `json:"complete"`
 }
 
-// sweepNow counts a hook once every consumer has taken it. It answers with the
-// report even if some work failed, since the rest was done.
+// sweepNow serves POST /local/sweep. It counts a hook as published only when every consumer
+// has accepted it. It answers with the report even if some work failed, because the rest was done.
 func (s *Server) sweepNow(c *httpapi.Call, _ httpapi.None) (sweepReport, error) {
 	ctx := c.Context()
-	before, beforeErr := s.delivery.PendingHooks(ctx, catchUpTime, false)
+	before, beforeErr := s.delivery.PendingHooks(ctx, deliveryTimeout, false)
 	report, sweepErr := s.sweeper.Sweep(ctx, sweep.Options{})
-	after, afterErr := s.delivery.PendingHooks(ctx, catchUpTime, true)
-
-	catchingUp, cancel := context.WithTimeout(ctx, catchUpTime)
-	defer cancel()
-	s.delivery.CatchUp(catchingUp)
+	after, afterErr := s.delivery.PendingHooks(ctx, deliveryTimeout, true)
+	withTimeout(ctx, deliveryTimeout, s.delivery.CatchUp)
 	err := errors.Join(beforeErr, sweepErr, afterErr, s.delivery.Flush(ctx))
 	if err != nil {
 		s.cfg.Log.WarnContext(ctx, "the sweep left work for later", "error", err)

@@ -13,22 +13,23 @@ const (
 	throttleCauses = 5
 )
 
-// throttle returns a logger that, within a window, writes a warning or an error
-// once for each of its first few causes. Background work tries again twice a
-// second, and would bury everything else.
+// throttle returns a logger that limits warnings and errors. In each throttleWindow, it writes a message
+// once for each distinct error, up to throttleCauses of them. Background work is retried twice a
+// second, so its failures would otherwise flood the log.
 func throttle(log *slog.Logger) *slog.Logger {
-	return slog.New(throttled{log.Handler(), &repeats{seen: map[string]*repeat{}}})
+	return slog.New(throttled{log.Handler(), new(sync.Map)})
 }
 
 type throttled struct {
 	slog.Handler
-	repeats *repeats
+	windows *sync.Map // a *logWindow for each message; messages are constants, so it stays small
 }
 
 func (t throttled) Handle(ctx context.Context, record slog.Record) error {
 	if record.Level >= slog.LevelWarn {
-		skipped, due := t.repeats.note(record)
-		if !due {
+		window, _ := t.windows.LoadOrStore(record.Message, new(logWindow))
+		skipped, ok := window.(*logWindow).allow(record)
+		if !ok {
 			return nil
 		}
 		if skipped > 0 {
@@ -40,45 +41,38 @@ func (t throttled) Handle(ctx context.Context, record slog.Record) error {
 }
 
 func (t throttled) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return throttled{t.Handler.WithAttrs(attrs), t.repeats}
+	return throttled{t.Handler.WithAttrs(attrs), t.windows}
 }
 
 func (t throttled) WithGroup(name string) slog.Handler {
-	return throttled{t.Handler.WithGroup(name), t.repeats}
+	return throttled{t.Handler.WithGroup(name), t.windows}
 }
 
-type repeats struct {
-	mu   sync.Mutex
-	seen map[string]*repeat // by message, of which the code has a fixed few
-}
-
-type repeat struct {
-	since   time.Time
-	causes  []string
+// logWindow is the throttle's state for one message.
+type logWindow struct {
+	mu      sync.Mutex
+	start   time.Time
+	causes  []string // the errors that have been logged since start
 	skipped int
 }
 
-func (r *repeats) note(record slog.Record) (skipped int, due bool) {
+// allow reports whether to log a record and, if so, how many were skipped since the last one.
+func (w *logWindow) allow(record slog.Record) (skipped int, ok bool) {
 	var cause string
 	for attr := range record.Attrs {
 		if attr.Key == "error" {
 			cause = attr.Value.String()
 		}
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	seen := r.seen[record.Message]
-	if seen == nil {
-		seen = new(repeat)
-		r.seen[record.Message] = seen
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if record.Time.Sub(w.start) >= throttleWindow {
+		w.start, w.causes = record.Time, nil
 	}
-	if record.Time.Sub(seen.since) >= throttleWindow {
-		seen.since, seen.causes = record.Time, nil
-	}
-	if len(seen.causes) == throttleCauses || slices.Contains(seen.causes, cause) {
-		seen.skipped++
+	if len(w.causes) == throttleCauses || slices.Contains(w.causes, cause) {
+		w.skipped++
 		return 0, false
 	}
-	skipped, seen.skipped, seen.causes = seen.skipped, 0, append(seen.causes, cause)
+	skipped, w.skipped, w.causes = w.skipped, 0, append(w.causes, cause)
 	return skipped, true
 }

@@ -2,13 +2,13 @@ package local
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 	"time"
 
@@ -21,7 +21,7 @@ import (
 
 const webhookTimeout = 5 * time.Second
 
-// webhook is an [bus.Publisher] that posts each event's envelope to a URL.
+// webhook is a [bus.Publisher] that posts each event's envelope to a URL.
 type webhook struct {
 	url    string
 	signer *standardwebhooks.Webhook // nil without a secret
@@ -33,7 +33,7 @@ func newWebhook(address, secret string, now func() time.Time) (h *webhook, err e
 	h = &webhook{url: address, now: now, client: &http.Client{
 		Timeout:   webhookTimeout,
 		Transport: &http.Transport{MaxIdleConnsPerHost: 32, IdleConnTimeout: 30 * time.Second},
-		// Following a redirect would turn the POST into a GET, whose 200 would pass for a delivery.
+		// Following a redirect would turn the POST into a GET, whose 200 would look like a delivery.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	if secret == "" {
@@ -54,19 +54,6 @@ func (h *webhook) Publish(ctx context.Context, entries []bus.Entry) []error {
 	return results
 }
 
-// sign dates the signature by the real clock, against which the consumer checks it.
-func (h *webhook) sign(header http.Header, id string, body []byte) error {
-	if h.signer == nil {
-		return nil
-	}
-	now := time.Now()
-	signature, err := h.signer.Sign(id, now, body)
-	header.Set(standardwebhooks.HeaderWebhookID, id)
-	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
-	header.Set(standardwebhooks.HeaderWebhookSignature, signature)
-	return err
-}
-
 func (h *webhook) post(ctx context.Context, event api.BusEvent) error {
 	body, err := json.Marshal(event)
 	if err != nil {
@@ -77,17 +64,22 @@ func (h *webhook) post(ctx context.Context, event api.BusEvent) error {
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	if err := h.sign(request.Header, event.ID, body); err != nil {
-		return err
+	if h.signer != nil {
+		now := time.Now() // never the manual clock, because the consumer checks the timestamp against its own
+		signature, err := h.signer.Sign(event.ID, now, body)
+		if err != nil {
+			return err
+		}
+		request.Header.Set(standardwebhooks.HeaderWebhookID, event.ID)
+		request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+		request.Header.Set(standardwebhooks.HeaderWebhookSignature, signature)
 	}
 	response, err := h.client.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err // without the URL, which may hold a secret
-	} else if err != nil {
-		return err
+	if err != nil {
+		return cmp.Or(errors.Unwrap(err), err) // drop the *url.Error, because the URL may hold a secret
 	}
-	defer func() { _ = response.Body.Close() }()
-	_, _ = io.CopyN(io.Discard, response.Body, 64<<10) // so that the connection can be used again
+	defer response.Body.Close()
+	_, _ = io.CopyN(io.Discard, response.Body, 64<<10) // so that the connection can be reused
 	if response.StatusCode == http.StatusTooManyRequests || response.StatusCode == http.StatusServiceUnavailable {
 		return fmt.Errorf("%w: it answered %d", delivery.ErrBusy, response.StatusCode)
 	}
