@@ -45,7 +45,7 @@ func say(k *testkit.Kit, text string) {
 	k.Do("POST", "/v1/rooms/r/events", `{"channel_id":"web","content":{"body":"`+text+`"}}`).Is(201)
 }
 
-// start starts a server that the kit cannot: one that opens its own store.
+// start starts a server that opens its own store, which testkit cannot do.
 func start(t *testing.T, cfg local.Config) (*local.Server, *client.Client) {
 	t.Helper()
 	cfg.Listen, cfg.Log, cfg.Models, cfg.NoSync = "127.0.0.1:0", slog.New(slog.DiscardHandler), map[string]agent.Model{}, true
@@ -182,7 +182,7 @@ func hookServer(t *testing.T, status *atomic.Int64) (address string, closed chan
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var event api.BusEvent
 		if json.NewDecoder(r.Body).Decode(&event) != nil {
-			return // as a page that a redirect led to would: 200
+			return // a followed redirect arrives without a body, and gets 200
 		}
 		answer := int(status.Load())
 		if answer < 300 && event.DetailType == api.BusRoomClosed {
@@ -257,7 +257,7 @@ func TestAHangingHookHoldsUpNeitherSocketsNorAgents(t *testing.T) {
 	require.False(t, abandoned.Load(), "all that happened while the first delivery hung")
 }
 
-// hooked calls after once each commit has been applied, and fails reads while blind.
+// hooked is a table that calls its after function following each commit, and fails every Get while blind is set.
 type hooked struct {
 	table.Table
 	after                func()
@@ -300,10 +300,10 @@ func TestWhatTheRelayCannotReadIsTriedAgain(t *testing.T) {
 	require.Len(t, k.Bus(api.BusMessageCreated), 1)
 }
 
-// unhurried is a model that takes far longer than a shutdown with nothing to wait for.
-type unhurried struct{}
+// slowModel answers late enough that a shutdown has to wait for it.
+type slowModel struct{}
 
-func (unhurried) Answer(ctx context.Context, _ agent.Prompt, _ func(string)) (string, error) {
+func (slowModel) Answer(ctx context.Context, _ agent.Prompt, _ func(string)) (string, error) {
 	select {
 	case <-time.After(200 * time.Millisecond):
 		return "goodbye", nil
@@ -329,7 +329,7 @@ func TestAShutdownFinishesWhatItBegan(t *testing.T) {
 			conn.Close()
 		}
 	}}
-	k = withRoom(t, testkit.Options{Wrap: h.wrap, Models: map[string]agent.Model{api.ProviderOpenAI: unhurried{}}})
+	k = withRoom(t, testkit.Options{Wrap: h.wrap, Models: map[string]agent.Model{api.ProviderOpenAI: slowModel{}}})
 	k.Do("PUT", "/v1/channels/bot", `{"type":"ai","agent":{"provider":"openai","model":"m"}}`).Is(200)
 	ann := k.Join("r", "web", "ann")
 	armed.Store(true)

@@ -28,12 +28,12 @@ import (
 	"github.com/threadroom/threadroom/internal/testkit/system"
 )
 
-// outside is a consumer. It takes what refuse, if set, does not.
+// outside is a fake consumer. It accepts every event for which refuse is nil or returns false.
 type outside struct {
 	mu     sync.Mutex
 	takes  time.Duration
 	refuse func(bus.Entry) bool
-	err    error // of a refusal
+	err    error // what a refusal returns
 	calls  int
 	taken  []bus.Entry
 }
@@ -79,7 +79,7 @@ func (hanging) Answer(ctx context.Context, _ agent.Prompt, _ func(string)) (stri
 	return "at last", smithytime.SleepWithContext(ctx, 10*time.Second)
 }
 
-// rig is the queues and the operations, under simulated time.
+// rig runs the queues and the operations under simulated time.
 type rig struct {
 	*Delivery
 	t           *testing.T
@@ -141,7 +141,7 @@ func (r *rig) sayMany(ref domain.Ref, prefix string, n int) (texts []string) {
 	return texts
 }
 
-// stored counts the jobs in the table whose partition ends so.
+// stored counts the jobs in the table whose partition key ends in suffix.
 func (r *rig) stored(suffix string) (jobs int) {
 	require.NoError(r.t, r.engine.Scan(r.t.Context(), func(item table.Item) error {
 		if strings.HasPrefix(item.PK, "local#") && strings.HasSuffix(item.PK, suffix) {
@@ -163,6 +163,15 @@ func (r *rig) parked() (jobs int) {
 	return jobs
 }
 
+// unlessShort returns full, or short under -short.
+func unlessShort[T any](full, short T) T {
+	if testing.Short() {
+		return short
+	}
+	return full
+}
+
+// pass advances simulated time, and waits until all goroutines are idle.
 func pass(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
@@ -171,8 +180,8 @@ func pass(d time.Duration) {
 func TestASlowConsumerGetsABacklogWholeAndInOrder(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.hook.takes = 50 * time.Millisecond
-		texts := r.sayMany(r.room("acme", "r"), "message ", 700)
-		pass(40 * time.Second)
+		texts := r.sayMany(r.room("acme", "r"), "message ", unlessShort(700, 15))
+		pass(unlessShort(40*time.Second, 3*time.Second))
 		require.Equal(r.t, texts, r.hook.texts(api.BusMessageCreated))
 		require.Zero(r.t, r.stored(""))
 	})
@@ -180,6 +189,7 @@ func TestASlowConsumerGetsABacklogWholeAndInOrder(t *testing.T) {
 
 func TestAnHoursOutageAndARestartLoseNothingAndDeliverNothingDeleted(t *testing.T) {
 	withRig(t, func(r *rig) {
+		outage := unlessShort(time.Hour, 3*time.Minute)
 		r.hook.refuses(everything)
 		kept, erased := r.room("acme", "kept"), r.room("acme", "erased")
 		r.say(kept, "hello")
@@ -187,7 +197,7 @@ func TestAnHoursOutageAndARestartLoseNothingAndDeliverNothingDeleted(t *testing.
 		r.say(erased, "gone with its room")
 		_, err := r.svc.Close(r.t.Context(), access.Backend(kept.Org), kept.Room)
 		require.NoError(r.t, err)
-		pass(30 * time.Minute)
+		pass(outage / 2)
 
 		_, err = r.svc.Delete(r.t.Context(), access.Backend(kept.Org), kept.Room, regretted.ID)
 		require.NoError(r.t, errors.Join(err, r.svc.DeleteRoom(r.t.Context(), access.Backend(erased.Org), erased.Room, true)))
@@ -195,9 +205,9 @@ func TestAnHoursOutageAndARestartLoseNothingAndDeliverNothingDeleted(t *testing.
 		require.NoError(r.t, err)
 		r.stop()
 		r.start()
-		pass(30 * time.Minute)
+		pass(outage / 2)
 		require.Zero(r.t, r.parked(), "an outage parks nothing")
-		require.Less(r.t, r.hook.calls, 3600, "fewer than one call a second for these few events")
+		require.Less(r.t, r.hook.calls, int(outage.Seconds()), "fewer than one call a second for these few events")
 
 		r.hook.refuses(nil)
 		pass(maxBackoff + 2*flushInterval)
@@ -225,7 +235,7 @@ func TestADeletedRoomsMessagesGoOutOnlyOnAPromptFirstTry(t *testing.T) {
 }
 
 func TestOnlyWhatIsRefusedWhileOthersSucceedIsParked(t *testing.T) {
-	for name, release := range map[string]func(*rig){
+	for name, unpark := range map[string]func(*rig){
 		"until a replay":     func(r *rig) { require.Equal(r.t, 1, r.Replay()) },
 		"or for ten minutes": func(*rig) { pass(parkedBackoff) },
 	} {
@@ -242,7 +252,7 @@ func TestOnlyWhatIsRefusedWhileOthersSucceedIsParked(t *testing.T) {
 				require.Equal(r.t, 1, r.parked())
 
 				r.hook.refuses(nil)
-				release(r)
+				unpark(r)
 				pass(2 * flushInterval)
 				require.Contains(r.t, r.hook.texts(api.BusMessageCreated), "poison")
 				require.Zero(r.t, r.stored(""))
@@ -255,9 +265,9 @@ func TestManyRefusalsKeepNoSoundMessageWaiting(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.hook.refuses(func(e bus.Entry) bool { return !strings.Contains(string(e.JSON), "sound") })
 		ref := r.room("acme", "r")
-		r.sayMany(ref, "poison", 300)
-		for i := range 130 { // past two rounds of the parked ones, and a restart
-			if i == 70 {
+		r.sayMany(ref, "poison", unlessShort(300, breakerThreshold+2))
+		for i := range unlessShort(130, 7) { // in full, long enough to retry the parked jobs twice
+			if i == unlessShort(70, 1) {
 				r.stop()
 				r.start()
 			}
@@ -273,11 +283,11 @@ func TestManyRefusalsKeepNoSoundMessageWaiting(t *testing.T) {
 func TestManyRefusedRoomsKeepNoSoundRoomWaiting(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.hook.refuses(func(e bus.Entry) bool { return e.RoomID != "sound" })
-		for i := range 300 {
+		for i := range unlessShort(300, 20) {
 			r.room("acme", fmt.Sprint("refused", i))
 		}
 		ref := r.room("acme", "sound")
-		for i := range 5 {
+		for i := range unlessShort(5, 1) {
 			pass(5 * time.Second)
 			r.say(ref, "hello")
 			pass(time.Second)
@@ -312,7 +322,7 @@ func TestAConsumerThatLimitsItsRateGetsNothingParked(t *testing.T) {
 			}
 			return early
 		})
-		texts := r.sayMany(r.room("acme", "r"), "message ", 100)
+		texts := r.sayMany(r.room("acme", "r"), "message ", unlessShort(100, 10))
 		pass(5 * time.Minute)
 		require.ElementsMatch(r.t, texts, r.hook.texts(api.BusMessageCreated))
 	})
@@ -321,9 +331,10 @@ func TestAConsumerThatLimitsItsRateGetsNothingParked(t *testing.T) {
 func TestALongOutageIsOnlyProbed(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.hook.refuses(everything)
-		texts := r.sayMany(r.room("acme", "r"), "message ", 500)
-		pass(time.Minute)
-		require.LessOrEqual(r.t, r.hook.calls, breakerThreshold+1+int(time.Minute/probeInterval))
+		texts := r.sayMany(r.room("acme", "r"), "message ", unlessShort(500, 15))
+		outage := unlessShort(time.Minute, 4*time.Second)
+		pass(outage)
+		require.LessOrEqual(r.t, r.hook.calls, breakerThreshold+1+int(outage/probeInterval))
 		r.hook.refuses(nil)
 		pass(2 * time.Second)
 		require.ElementsMatch(r.t, texts, r.hook.texts(api.BusMessageCreated))
@@ -333,7 +344,7 @@ func TestALongOutageIsOnlyProbed(t *testing.T) {
 func TestOneRoomsBacklogDelaysNoOtherRoom(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.hook.takes = 500 * time.Millisecond
-		r.sayMany(r.room("acme", "busy"), "bulk", 600)
+		r.sayMany(r.room("acme", "busy"), "bulk", unlessShort(600, 10))
 		r.say(r.room("acme", "quiet"), "urgent")
 		pass(1100 * time.Millisecond)
 		require.Contains(r.t, r.hook.texts(api.BusMessageCreated), "urgent")
@@ -382,6 +393,9 @@ func TestARetrySparesTheConsumerWhatItHasTaken(t *testing.T) {
 }
 
 func TestOneTenantsBacklogDelaysNoOthersEventsAndNoHook(t *testing.T) {
+	if testing.Short() {
+		t.Skip("only a large backlog could delay the other tenant")
+	}
 	withRig(t, func(r *rig) {
 		r.hook.takes = time.Second
 		for i := range 20 {
@@ -392,7 +406,7 @@ func TestOneTenantsBacklogDelaysNoOthersEventsAndNoHook(t *testing.T) {
 		urgent := r.sayMany(r.room("quiet", "r"), "urgent", 10)
 		_, err := r.svc.Close(r.t.Context(), access.Backend("busy"), "r19")
 		require.NoError(r.t, err)
-		pass(5500 * time.Millisecond) // of the 50 s that the backlog takes
+		pass(5500 * time.Millisecond) // the whole backlog takes 50 s
 		require.Contains(r.t, r.hook.texts(api.BusMessageCreated), urgent[0])
 		require.Len(r.t, r.hook.texts(api.BusRoomClosed), 1)
 		pass(20 * time.Second)
@@ -405,7 +419,8 @@ func TestAHangingModelLosesNoRequestAndDelaysNoOtherAgent(t *testing.T) {
 		slow, quick := r.room("acme", "r"), r.room("other", "r")
 		r.agent(slow, api.ProviderOpenAI)
 		r.agent(quick, api.ProviderEcho)
-		r.sayMany(slow, "@bot ", 400)
+		requests := unlessShort(400, 3)
+		r.sayMany(slow, "@bot ", requests)
 		pass(time.Second)
 		r.say(quick, "@bot echo")
 		pass(10 * time.Millisecond)
@@ -414,11 +429,11 @@ func TestAHangingModelLosesNoRequestAndDelaysNoOtherAgent(t *testing.T) {
 		}
 		require.Equal(r.t, 2, answers("@bot echo"))
 
-		pass(30 * time.Second)
+		pass(unlessShort(30*time.Second, time.Second)) // so that the restart interrupts some answers
 		r.stop()
 		r.start()
 		pass(2 * time.Minute)
-		require.Equal(r.t, 400, answers("at last"))
+		require.Equal(r.t, requests, answers("at last"))
 	})
 }
 
