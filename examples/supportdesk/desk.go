@@ -46,7 +46,8 @@ func (d *desk) register(ctx context.Context) error {
 // receiveSMS is the carrier's webhook. It names no room, so Threadroom routes the text to the sender's room.
 func (d *desk) receiveSMS(ctx context.Context, carrierID, from, body string) (api.Sent, error) {
 	return d.client.Inbound(ctx, api.Inbound{
-		ChannelID: phone, SenderID: &from, Content: api.Text(body), IdempotencyKey: carrierID})
+		ChannelID: phone, SenderID: &from, Content: api.Text(body), IdempotencyKey: carrierID,
+	})
 }
 
 // handler handles the desk's bus events. On AWS, run it with lambda.Start(d.handler().Handle).

@@ -13,6 +13,7 @@ import (
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/store"
 )
 
 // Publisher is an event bus: EventBridge, a webhook, or the local server's queues.
@@ -21,12 +22,8 @@ type Publisher interface {
 	Publish(ctx context.Context, entries []Entry) []error
 }
 
-// Entry is one event for the bus.
-type Entry struct {
-	api.Detail        // a copy of the ids in JSON, for logs and for routing
-	Type       string // the detail type
-	JSON       []byte // the whole detail
-}
+// Entry is one event for the bus. The outbox stores it as it is.
+type Entry = store.OutboxEntry
 
 // Detail is the payload of any bus event.
 type Detail interface {
@@ -39,7 +36,7 @@ func NewEntry[D Detail](detailType string, ids api.Detail, detail D) (Entry, err
 	if err != nil {
 		return Entry{}, errors.New("a bus event cannot be encoded as JSON") // err could quote a message
 	}
-	return Entry{Detail: ids, Type: detailType, JSON: encoded}, nil
+	return Entry{ID: ids.ID, OrganizationID: ids.OrganizationID, RoomID: ids.RoomID, Type: detailType, JSON: encoded}, nil
 }
 
 // Unreachable is the Publisher of a process that has no access to the bus. Its outbox is left to the sweep.

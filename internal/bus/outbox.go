@@ -19,17 +19,7 @@ func Stage[D Detail](tx *store.Tx, detailType string, ids api.Detail, detail D) 
 	if err != nil {
 		tx.Abort(err)
 	}
-	tx.PutOutboxEntry(entry.Stored())
-}
-
-// Stored returns the entry as the table holds it.
-func (e Entry) Stored() store.OutboxEntry {
-	return store.OutboxEntry{ID: e.ID, Org: e.OrganizationID, Room: e.RoomID, Type: e.Type, JSON: e.JSON}
-}
-
-// FromStored is the inverse of [Entry.Stored].
-func FromStored(e store.OutboxEntry) Entry {
-	return Entry{ID: e.ID, OrganizationID: e.Org, RoomID: e.Room, Type: e.Type, JSON: e.JSON}
+	tx.PutOutboxEntry(entry)
 }
 
 // Outbox publishes the bus events that transactions have staged.
@@ -40,16 +30,12 @@ type Outbox struct {
 }
 
 // Publish sends committed entries to the bus, and deletes those that it accepts. It returns how many it did not accept.
-func (o Outbox) Publish(ctx context.Context, stored []store.OutboxEntry) (unpublished int) {
-	if len(stored) == 0 {
+func (o Outbox) Publish(ctx context.Context, entries []Entry) (unpublished int) {
+	if len(entries) == 0 {
 		return 0
 	}
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
-	entries := make([]Entry, len(stored))
-	for i, entry := range stored {
-		entries[i] = FromStored(entry)
-	}
 	var deletes sync.WaitGroup
 	var failure error
 	for i, err := range o.Bus.Publish(ctx, entries) {

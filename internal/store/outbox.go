@@ -9,11 +9,11 @@ import (
 
 // OutboxEntry is a bus event that has been committed, and not yet published.
 type OutboxEntry struct {
-	ID   string         `json:"id"`
-	Org  string         `json:"organization_id"`
-	Room string         `json:"room_id"`
-	Type string         `json:"type"`
-	JSON jsontext.Value `json:"detail"`
+	ID             string         `json:"id"`
+	OrganizationID string         `json:"organization_id"`
+	RoomID         string         `json:"room_id"`
+	Type           string         `json:"type"`   // the detail type
+	JSON           jsontext.Value `json:"detail"` // the whole detail, which repeats the three ids
 }
 
 // PutOutboxEntry stores a bus event in the same commit as the change that it reports.

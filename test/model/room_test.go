@@ -231,7 +231,8 @@ func (r *room) bind(m member) bool {
 	}
 	kind := channelTypes[m.channel]
 	r.bindings[m] = binding{since: int64(len(r.log)),
-		ChannelID: m.channel, ChannelType: kind, ParticipantID: orNil(m.participant), Group: m.participant == "" && kind != "ai", AttachedAt: *r.stamp()}
+		ChannelID: m.channel, ChannelType: kind, ParticipantID: orNil(m.participant), Group: m.participant == "" && kind != "ai", AttachedAt: *r.stamp(),
+	}
 	return true
 }
 

@@ -82,7 +82,7 @@ func (c *Call) eventID() string { return c.request.PathValue("event_id") }
 
 // All returns every route of the API.
 func All() []Route {
-	return slices.Concat(channelRoutes(), bindingRoutes(), roomRoutes(), timerRoutes(), sendRoutes(), eventRoutes())
+	return slices.Concat(channelRoutes(), bindingRoutes(), roomRoutes(), sendRoutes(), eventRoutes())
 }
 
 // Reads returns the routes that write nothing, which are all the GETs.

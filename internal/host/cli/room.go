@@ -61,7 +61,8 @@ func (*listRoomsCmd) Help() string {
 
 func (cmd *listRoomsCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	query := api.RoomQuery{Status: api.Status(cmd.Status), ChannelID: cmd.Channel, ParticipantID: cmd.Participant,
-		Limit: api.MaxPageLimit}
+		Limit: api.MaxPageLimit,
+	}
 	if cmd.Limit > 0 && cmd.Limit < api.MaxPageLimit {
 		query.Limit = int(cmd.Limit) + 1 // one more, to tell whether there are more
 	}

@@ -8,7 +8,6 @@ import (
 	awslambda "github.com/aws/aws-lambda-go/lambda"
 	"github.com/aws/aws-lambda-go/lambdacontext"
 
-	"github.com/threadroom/threadroom/internal/host/lambda/metrics"
 	"github.com/threadroom/threadroom/internal/sweep"
 )
 
@@ -30,14 +29,14 @@ func Sweep(env *Env) awslambda.Handler {
 	}
 	return Handler(env, func(ctx context.Context, _ struct{}) (struct{}, error) {
 		report, err := sweeper.Sweep(ctx, opts)
-		return struct{}{}, errors.Join(err, metrics.Write(env.out, time.Now(), lambdacontext.FunctionName,
-			metrics.Metric{Name: "Transitions", Unit: "Count", Value: float64(report.Transitions)},
-			metrics.Metric{Name: "HooksPublished", Unit: "Count", Value: float64(report.Hooks)},
-			metrics.Metric{Name: "HooksUnpublished", Unit: "Count", Value: float64(report.Unpublished + report.Unrelayed)},
-			metrics.Metric{Name: "RequestsRepeated", Unit: "Count", Value: float64(report.Repeated)},
-			metrics.Metric{Name: "RoomsErased", Unit: "Count", Value: float64(report.Erased)},
-			metrics.Metric{Name: "SweepFailures", Unit: "Count", Value: float64(report.Failed)},
-			metrics.Metric{Name: "TimerOverdue", Unit: "Seconds", Value: report.Overdue.Seconds()},
-		))
+		return struct{}{}, errors.Join(err, writeMetrics(env.out, time.Now(), lambdacontext.FunctionName, []metric{
+			{"Transitions", "Count", float64(report.Transitions)},
+			{"HooksPublished", "Count", float64(report.Hooks)},
+			{"HooksUnpublished", "Count", float64(report.Unpublished + report.Unrelayed)},
+			{"RequestsRepeated", "Count", float64(report.Repeated)},
+			{"RoomsErased", "Count", float64(report.Erased)},
+			{"SweepFailures", "Count", float64(report.Failed)},
+			{"TimerOverdue", "Seconds", report.Overdue.Seconds()},
+		}))
 	})
 }

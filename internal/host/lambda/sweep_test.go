@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/api"
+	"github.com/threadroom/threadroom/internal/host/lambda"
 	ft "github.com/threadroom/threadroom/internal/host/lambda/lambdatest"
-	"github.com/threadroom/threadroom/internal/host/lambda/metrics"
 )
 
 // takeMetrics returns the metrics that have been logged, and empties the log.
@@ -78,7 +78,7 @@ func TestAFailingBusShowsInTheMetricsThatAlarmsWatch(t *testing.T) {
 				Namespace, MetricName string
 				Dimensions            []struct{ Name, Value string }
 			}
-			if p.Properties(id, &alarm); alarm.Namespace == metrics.Namespace && len(alarm.Dimensions) > 0 {
+			if p.Properties(id, &alarm); alarm.Namespace == lambda.MetricsNamespace && len(alarm.Dimensions) > 0 {
 				require.Equal(t, []struct{ Name, Value string }{{"FunctionName", "SweepFunction"}}, alarm.Dimensions)
 				require.Positive(t, values[alarm.MetricName], id)
 				watched++

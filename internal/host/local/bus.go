@@ -67,12 +67,13 @@ func (h *busHistory) add(entry bus.Entry, at time.Time) bool {
 	if h.held == nil {
 		h.held, h.counts = map[api.Detail]bool{}, map[string]int64{}
 	}
-	if h.held[entry.Detail] {
+	ids := api.Detail{ID: entry.ID, OrganizationID: entry.OrganizationID, RoomID: entry.RoomID}
+	if h.held[ids] {
 		return false
 	}
-	h.held[entry.Detail] = true
+	h.held[ids] = true
 	h.counts[entry.OrganizationID]++
-	h.events = append(h.events, recordedEvent{entry.Detail, h.counts[entry.OrganizationID], envelope(entry, at)})
+	h.events = append(h.events, recordedEvent{ids, h.counts[entry.OrganizationID], envelope(entry, at)})
 	h.bytes += len(entry.JSON)
 	for len(h.events) > maxHistoryEvents || h.bytes > maxHistoryBytes {
 		delete(h.held, h.events[0].ids)
@@ -107,6 +108,6 @@ func envelope(entry bus.Entry, at time.Time) api.BusEvent {
 		Account:    "000000000000",
 		Time:       api.Time{Time: at},
 		Region:     "local",
-		Detail:     entry.JSON,
+		Detail:     []byte(entry.JSON),
 	}
 }

@@ -44,7 +44,8 @@ func expectRefusal(what string, err error, want api.Code) error {
 
 func (r *run) say(ctx context.Context, room, parent, text string) (api.Event, error) {
 	sent, err := r.client.Inbound(ctx, api.Inbound{RoomID: &room,
-		ChannelID: web, SenderID: new("ann"), Content: api.Text(text), ParentEventID: parent})
+		ChannelID: web, SenderID: new("ann"), Content: api.Text(text), ParentEventID: parent,
+	})
 	return sent.Event, err
 }
 

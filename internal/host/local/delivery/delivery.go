@@ -120,7 +120,12 @@ func (d *Delivery) PendingHooks(ctx context.Context, timeout time.Duration, repl
 			q.replay()
 			q.wait(waiting)
 		}
-		err = errors.Join(err, q.flush(ctx), q.eachStored(ctx, func(j *job) { pending[j.key] = true }))
+		err = errors.Join(err, q.flush(ctx), q.eachStored(ctx, func(j *job) {
+			// A job that has not failed belongs to a concurrent request, unless we stopped waiting for it.
+			if waiting.Err() != nil || q.hasFailed(j.key) {
+				pending[j.key] = true
+			}
+		}))
 	}
 	return len(pending), err
 }

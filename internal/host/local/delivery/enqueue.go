@@ -79,7 +79,7 @@ func (d *Delivery) Publish(ctx context.Context, entries []bus.Entry) []error {
 		case IsHook(entry):
 			k := d.newKey() // the same in every queue, so that PendingHooks counts the hook once
 			for _, q := range d.hooks {
-				jobs = append(jobs, &job{queue: q, key: k, Org: entry.OrganizationID, Room: entry.RoomID, Hook: new(entry.Stored())})
+				jobs = append(jobs, &job{queue: q, key: k, Org: entry.OrganizationID, Room: entry.RoomID, Hook: &entry})
 			}
 		case entry.Type == api.BusAgentRequested:
 			var request api.AgentDetail

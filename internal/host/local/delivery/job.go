@@ -8,7 +8,6 @@ import (
 	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/domain"
-	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
@@ -21,12 +20,12 @@ const (
 
 // job is one entry of a queue: a commit's changes, a hook, or a request to an agent. Its exported fields are stored.
 type job struct {
-	Org     string             `json:"org,omitempty"`
-	Room    string             `json:"room,omitempty"`
-	Changes []table.Change     `json:"changes,omitempty"`
-	Hook    *store.OutboxEntry `json:"hook,omitzero"`
-	Agent   string             `json:"agent,omitempty"`
-	Trigger string             `json:"trigger,omitempty"`
+	Org     string         `json:"org,omitempty"`
+	Room    string         `json:"room,omitempty"`
+	Changes []table.Change `json:"changes,omitempty"`
+	Hook    *bus.Entry     `json:"hook,omitzero"`
+	Agent   string         `json:"agent,omitempty"`
+	Trigger string         `json:"trigger,omitempty"`
 
 	key      key
 	queue    *queue          // where a new job is to be enqueued
@@ -71,7 +70,7 @@ func (d *Delivery) send(ctx context.Context, consumer bus.Publisher, j *job) {
 	}
 	s := &sender{consumer: consumer, job: j, rejected: map[string]error{}}
 	if j.Hook != nil {
-		j.err = s.Publish(ctx, []bus.Entry{bus.FromStored(*j.Hook)})[0]
+		j.err = s.Publish(ctx, []bus.Entry{*j.Hook})[0]
 	}
 	for _, change := range j.Changes {
 		for s.reread = true; s.reread; {

@@ -236,6 +236,12 @@ func (q *queue) retryNow(matches func(*failure) bool) (count int) {
 	return count
 }
 
+func (q *queue) hasFailed(k key) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.failed[k] != nil
+}
+
 // replay closes the circuit breaker and retries every failed job, parked or not. It returns their number.
 func (q *queue) replay() (count int) {
 	q.update(func() { q.failuresInARow, count = 0, q.retryNow(func(*failure) bool { return true }) })

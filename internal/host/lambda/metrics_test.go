@@ -1,4 +1,4 @@
-package metrics_test
+package lambda
 
 import (
 	"strings"
@@ -6,14 +6,12 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/threadroom/threadroom/internal/host/lambda/metrics"
 )
 
 func TestOneLineHoldsTheMetricsThatAreNotZero(t *testing.T) {
 	var out strings.Builder
-	require.NoError(t, metrics.Write(&out, time.UnixMilli(1767603600123), "chat-sweep",
-		metrics.Metric{Name: "Idle", Unit: "Count"}, metrics.Metric{Name: "Late", Unit: "Seconds", Value: 1.5}))
+	require.NoError(t, writeMetrics(&out, time.UnixMilli(1767603600123), "chat-sweep",
+		[]metric{{"Idle", "Count", 0}, {"Late", "Seconds", 1.5}}))
 	require.Equal(t, 1, strings.Count(out.String(), "\n"))
 	require.JSONEq(t, `{"FunctionName": "chat-sweep", "Late": 1.5, "_aws": {"Timestamp": 1767603600123, "CloudWatchMetrics": [
 		{"Namespace": "Threadroom", "Dimensions": [["FunctionName"]], "Metrics": [{"Name": "Late", "Unit": "Seconds"}]}]}}`, out.String())
@@ -21,6 +19,6 @@ func TestOneLineHoldsTheMetricsThatAreNotZero(t *testing.T) {
 
 func TestAllZeroWritesNothing(t *testing.T) {
 	var out strings.Builder
-	require.NoError(t, metrics.Write(&out, time.UnixMilli(0), "chat-sweep", metrics.Metric{Name: "Idle", Unit: "Count"}))
+	require.NoError(t, writeMetrics(&out, time.UnixMilli(0), "chat-sweep", []metric{{"Idle", "Count", 0}}))
 	require.Empty(t, out.String())
 }
