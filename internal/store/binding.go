@@ -109,3 +109,22 @@ func (tx *Tx) BridgedBindings(h *domain.Head, index int64) iter.Seq[*domain.Bind
 		}
 	}
 }
+
+// Route returns a member's current room, or nil.
+func (tx *Tx) Route(org string, m domain.Member) *domain.RoomPointer {
+	return tx.get[domain.RoomPointer](RouteKey(org, m))
+}
+
+// PutRoute makes a room the member's current one. It writes nothing if it already is.
+func (tx *Tx) PutRoute(h *domain.Head, m domain.Member) {
+	if route := tx.Route(h.Org, m); route == nil || *route != h.Pointer() {
+		tx.put(tx.encode(RouteKey(h.Org, m), h.Pointer()))
+	}
+}
+
+// DeleteRoute removes a member's route, if it leads to this room.
+func (tx *Tx) DeleteRoute(h *domain.Head, m domain.Member) {
+	if route := tx.Route(h.Org, m); route != nil && *route == h.Pointer() {
+		tx.remove(RouteKey(h.Org, m))
+	}
+}

@@ -1,10 +1,91 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"time"
 
 	"github.com/threadroom/threadroom/internal/table"
 )
+
+var (
+	errBusy        = errors.New("too much contention")      // time ran out, and nothing was written
+	errUnavailable = errors.New("the table did not answer") // a write may have been applied
+	errTornRead    = errors.New("read half of a commit")    // the other half will be visible soon
+)
+
+// retry makes attempts until one commits, fn returns an error, or the deadline is near.
+// It has no limit on their number, because in a crowded room a few unlucky writers need many.
+func (s *Store) retry[T any](ctx context.Context, fn func(*Tx) (T, error)) (none T, _ error) {
+	wait := backoff{store: s}
+	for {
+		result, err := s.begin(ctx).attempt(fn)
+		switch {
+		case err == nil:
+			return result, nil
+		case !retryable(err):
+			return none, err
+		case wait.sleep(ctx):
+		case OutcomeUnknown(err):
+			return none, fmt.Errorf("%w: %w", errUnavailable, err)
+		default:
+			return none, fmt.Errorf("%w: %w", errBusy, err)
+		}
+	}
+}
+
+func (tx *Tx) attempt[T any](fn func(*Tx) (T, error)) (result T, err error) {
+	defer tx.unlock()
+	if aborted := tx.try(func(tx *Tx) { result, err = fn(tx) }); aborted != nil || err != nil {
+		return result, cmp.Or(aborted, err)
+	}
+	return result, tx.commit()
+}
+
+// retryable reports whether another attempt could succeed.
+func retryable(err error) bool {
+	if errors.Is(err, errUnavailable) {
+		return false
+	}
+	return errors.Is(err, table.ErrCondition) || errors.Is(err, table.ErrContended) || errors.Is(err, errTornRead) || OutcomeUnknown(err)
+}
+
+// OutcomeUnknown reports whether a call to the table ended without a response, so that a commit may have been applied.
+func OutcomeUnknown(err error) bool {
+	return errors.Is(err, table.ErrUnknown) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
+}
+
+// backoff first waits up to 50 ms, which is enough after a chance collision.
+// Later waits are up to a second, to spread out a crowd of writers.
+type backoff struct {
+	store *Store
+	waits int
+}
+
+// sleep waits, and reports whether there is time for another attempt.
+func (b *backoff) sleep(ctx context.Context) bool {
+	// A commit that starts just before the deadline would end with an unknown outcome.
+	const timeForAnAttempt = 500 * time.Millisecond
+	longest := time.Second
+	if b.waits++; b.waits == 1 {
+		longest = 50 * time.Millisecond
+	}
+	if deadline, ok := ctx.Deadline(); ok {
+		longest = min(longest, time.Until(deadline)-timeForAnAttempt)
+	}
+	if longest < 10*time.Millisecond {
+		return false
+	}
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(time.Duration(binary.BigEndian.Uint64(b.store.random(8)) % uint64(longest))):
+		return true
+	}
+}
 
 // commitIDLength is how much of a commit's token serves as its id.
 const commitIDLength = 11

@@ -2,6 +2,7 @@ package store
 
 import (
 	"strconv"
+	"time"
 
 	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/table"
@@ -135,4 +136,19 @@ func (tx *Tx) eventItem(ref domain.Ref, e *domain.Event) *table.Item {
 		item.Listings = table.IndexKey{PK: threadsPK(ref), SK: pad(e.Thread.Last.Index())}
 	}
 	return item
+}
+
+// idempotencyLifetime is the week that the API promises, and a day to spare.
+const idempotencyLifetime = 8 * 24 * time.Hour
+
+// IdempotencyRecord returns the record for the digest of an idempotency key, or nil.
+func (tx *Tx) IdempotencyRecord(org, digest string) *domain.IdempotencyRecord {
+	return tx.get[domain.IdempotencyRecord](IdempotencyKey(org, digest))
+}
+
+// PutIdempotencyRecord records which event was stored under an idempotency key.
+func (tx *Tx) PutIdempotencyRecord(h *domain.Head, e *domain.Event, fingerprint string) {
+	item := tx.encode(IdempotencyKey(h.Org, e.KeyDigest), domain.IdempotencyRecord{RoomPointer: h.Pointer(), Event: e.ID, Fingerprint: fingerprint})
+	item.Expires = e.At.Add(idempotencyLifetime).Time().Unix()
+	tx.put(item)
 }

@@ -33,7 +33,7 @@ var bugs = []bug{
 	{"keys are shared between tenants", "store/keys.go", "alone(pkIdempotency, org, digest)", `alone(pkIdempotency, "acme", digest)`},
 	{"a thread trusts the lagging index", "store/thread.go", "slot = e.Link.Prev", "if slot = e.Link.Prev; t.tx.entries[EventKey(t.ref, slot)] == nil { return }"},
 	{"the timeline does not notice a gap", "store/page.go", "case e != nil && !w.Descending && e.PrevOnTimeline.Index() <= low:", "case e == nil:\nreturn page, true\ncase !w.Descending:"},
-	{"a hook is dropped when the bus fails", "bus/outbox.go", "unpublished++\n\t\t\tcontinue", "unpublished++"},
+	{"a hook is dropped when the bus fails", "bus/bus.go", "unpublished++\n\t\t\tcontinue", "unpublished++"},
 	{"time follows each handler's own clock", "domain/room.go", "h.UpdatedAt = max(h.UpdatedAt, now)", "h.UpdatedAt = now"},
 	{"a first message leaves no route", "rooms/route.go", "tx.PutRoute(head, owner)", "if previous != nil { tx.PutRoute(head, owner) }"},
 	{"a second outcome replaces the first", "rooms/solicitation/solicitation.go", "if state.Settled() {", "if false {"},
