@@ -36,7 +36,7 @@ var bugs = []bug{
 	{"a hook is dropped when the bus fails", "bus/bus.go", "unpublished++\n\t\t\tcontinue", "unpublished++"},
 	{"time follows each handler's own clock", "domain/room.go", "h.UpdatedAt = max(h.UpdatedAt, now)", "h.UpdatedAt = now"},
 	{"a first message leaves no route", "rooms/route.go", "tx.PutRoute(head, owner)", "if previous != nil { tx.PutRoute(head, owner) }"},
-	{"a second outcome replaces the first", "rooms/solicitation/solicitation.go", "if state.Settled() {", "if false {"},
+	{"a trigger is answered twice", "rooms/answer.go", "if !state.Answer.IsZero() {", "if false {"},
 	{"a detach leaves its sockets", "store/connection.go", "if !tx.get[domain.Binding](bindingKey).Matches(c.BindingRef) {", "if false {"},
 	{"a queue drops what its consumer refused", "host/local/delivery/job.go", "j.err = err", "_ = err"},
 	{"erasure forgets the keys", "store/erase.go", `e.KeyDigest != ""`, "false"},
