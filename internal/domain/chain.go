@@ -28,9 +28,9 @@ func ChainAfter(trigger *Event) Chain {
 	return chain
 }
 
-// Address fills in e.AddressedTo: the agents that m names or mentions, and those that answer every
+// ChooseAgents fills in e.AddressedTo: the agents that m names or mentions, and those that answer every
 // inbound message. It returns the ids in m.AddressedTo that are not agents of the room.
-func (h *Head) Address(e *Event, m *Message, known AgentDirectory) (notAttached []string) {
+func (h *Head) ChooseAgents(e *Event, m *Message, known AgentDirectory) (notAttached []string) {
 	attached := slices.DeleteFunc(slices.Clone(h.Agents), func(id string) bool { _, ok := known[id]; return !ok })
 	var named []string
 	for _, id := range m.AddressedTo {

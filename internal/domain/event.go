@@ -21,8 +21,8 @@ type Event struct {
 	ChannelType string  `json:"ct"`
 	Inbound     bool    `json:"in,omitzero"`
 	Automated   bool    `json:"auto,omitzero"`
-	Spelling    string  `json:"as,omitempty"` // the sender_id as it was sent, if that differs from Participant
-	ThreadID    *string `json:"tid,omitzero"`
+	Spelling    string  `json:"as,omitempty"`  // the sender_id as it was sent, if that differs from Participant
+	ThreadID    *string `json:"tid,omitzero"`  // the provider's own reference, which has no effect on our threads
 	KeyDigest   string  `json:"key,omitempty"` // of the idempotency key, so that erasure can find its record
 
 	// Body is nil in a deleted event, and until an external body has been loaded.
@@ -87,6 +87,11 @@ func (e *Event) Subject() EventID {
 		return ParseEventID(e.Body.Content.TargetEventID)
 	}
 	return e.ID
+}
+
+// Shows reports whether the message already includes a change to it.
+func (e *Event) Shows(change *Event) bool {
+	return e.Deleted() || change.Kind == KindEdit && e.EditedAt >= change.At
 }
 
 // Version returns how often the message has been edited. The first release kept no count, so its edits give 1.

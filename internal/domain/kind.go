@@ -25,7 +25,7 @@ type KindRules struct {
 	BusType    string // what the relay publishes for it, or "" for nothing
 }
 
-// kinds is the one table of event kinds. A new kind starts with a row here.
+// kinds is the one table of event kinds. A new kind starts with a row here, and a new Change also needs its case in [Event.Shows].
 var kinds = map[Kind]KindRules{
 	KindMessage: {OnTimeline: true, Activity: true, BusType: api.BusMessageCreated},
 	KindSystem:  {OnTimeline: true}, // its hook is published from the outbox

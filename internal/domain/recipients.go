@@ -9,7 +9,7 @@ import (
 // maxBridgedChannels keeps the head small, and lets the relay query all of the channels in one round trip.
 const maxBridgedChannels = 16
 
-// NoteBridged updates Bridged and BridgedChannels for a binding.
+// NoteBridged updates BridgedMask and BridgedChannels for a binding.
 func (h *Head) NoteBridged(b *Binding) {
 	if !b.Bridged() || slices.Contains(h.BridgedChannels, b.Channel) {
 		return
@@ -20,11 +20,11 @@ func (h *Head) NoteBridged(b *Binding) {
 		h.BridgedChannels = append(h.BridgedChannels, b.Channel)
 	}
 	// The first release reads this field as a bit mask of channels. With every bit set, it misses no recipient during a deploy.
-	h.Bridged = math.MaxUint64
+	h.BridgedMask = math.MaxUint64
 }
 
 // ListBridged fills in BridgedChannels for a room from the first release, given its bridged bindings.
-// That release set three bits of Bridged for each channel. If the bindings do not account for all
+// That release set three bits of BridgedMask for each channel. If the bindings do not account for all
 // of the bits, the query may have missed one, so the room stays unlisted.
 func (h *Head) ListBridged(bindings []*Binding) {
 	var listed Head
@@ -34,13 +34,13 @@ func (h *Head) ListBridged(bindings []*Binding) {
 		sum := sha256.Sum256([]byte(b.Channel))
 		bits |= 1<<(sum[0]%64) | 1<<(sum[1]%64) | 1<<(sum[2]%64)
 	}
-	if bits == h.Bridged {
-		h.Bridged, h.BridgedChannels = listed.Bridged, listed.BridgedChannels
+	if bits == h.BridgedMask {
+		h.BridgedMask, h.BridgedChannels = listed.BridgedMask, listed.BridgedChannels
 	}
 }
 
 // BridgesUnlisted reports whether the room may have a bridged binding on any channel.
-func (h *Head) BridgesUnlisted() bool { return h.Bridged != 0 && len(h.BridgedChannels) == 0 }
+func (h *Head) BridgesUnlisted() bool { return h.BridgedMask != 0 && len(h.BridgedChannels) == 0 }
 
 // Recipients picks the bindings to which a bridge should deliver the log entry at
 // index. The entry is message itself, or a change to it. Each person who was attached

@@ -47,8 +47,8 @@ type Head struct {
 	LastDetach      Detachment `json:"detach,omitzero"`
 	HasTickets      bool       `json:"live,omitzero"` // a ticket has been issued, so the room may have sockets
 
-	// Bridged is not zero once the room has had a bridged binding. See [Head.NoteBridged].
-	Bridged uint64 `json:"bridges,omitzero"`
+	// BridgedMask is not zero once the room has had a bridged binding. See [Head.NoteBridged].
+	BridgedMask uint64 `json:"bridges,omitzero"`
 	// BridgedChannels lists the channels of those bindings, so that the relay need not read a crowd on a
 	// socket channel. It is empty if there are too many to list, or if the room is from the first release and [Head.ListBridged] has not listed them.
 	BridgedChannels []string `json:"bridged,omitempty"`

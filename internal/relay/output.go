@@ -58,11 +58,11 @@ func (r Relay) outputsOf(tx *store.Tx, changes []*change, opts readOptions) []ou
 	}
 	for i, c := range changes {
 		if !tx.Exists(c.Key) {
-			// Either the room has been erased, or the item's commit is only half visible. Validate tells them apart.
-			tx.Validate(c.Key)
+			// Either the room has been erased, or the item's commit is only half visible. ValidateAtCommit tells them apart.
+			tx.ValidateAtCommit(c.Key)
 			continue
 		}
-		tx.RetryUnless(head != nil)
+		tx.AbortAndRetryUnless(head != nil)
 		switch c.Kind {
 		case store.RoomCreated:
 			detail := view.RoomCreated(head, tx.Metadata(head))
@@ -78,14 +78,14 @@ func (r Relay) outputsOf(tx *store.Tx, changes []*change, opts readOptions) []ou
 
 // bridgedSince returns the bridged bindings that a room has, or has had since the event at an index.
 func bridgedSince(tx *store.Tx, head *domain.Head, index int64) []*domain.Binding {
-	if head.Bridged == 0 {
+	if head.BridgedMask == 0 {
 		return nil
 	}
 	bridged := slices.Collect(tx.BridgedBindings(head, index))
 	// Read the head again, so that a detach during the query shows in LastDetach.
 	tx.Invalidate(store.HeadKey(head.Ref))
 	head = tx.Head(head.Ref)
-	tx.RetryUnless(head != nil && !head.Erasing)
+	tx.AbortAndRetryUnless(head != nil && !head.Erasing)
 	if head.LastDetach.NextIndex > index {
 		bridged = append(bridged, tx.EndedBindings(head.Ref, index)...)
 	}
@@ -94,7 +94,7 @@ func bridgedSince(tx *store.Tx, head *domain.Head, index int64) []*domain.Bindin
 
 func (r *roomReader) eventStored(out *output, e *domain.Event) {
 	ref, rules := r.head.Ref, e.Kind.Rules()
-	r.tx.RetryUnless(e.ID.Index() < r.head.NextIndex)
+	r.tx.AbortAndRetryUnless(e.ID.Index() < r.head.NextIndex)
 	r.tx.LoadBodies(ref, e)
 	if len(r.listeners) > 0 {
 		out.listeners, out.frame = r.listeners, r.frameOf(e)
@@ -113,7 +113,7 @@ func (r *roomReader) eventStored(out *output, e *domain.Event) {
 	if rules.Change {
 		// The bus event carries the message itself, which must already show this change or a later one.
 		message = r.tx.Event(ref, e.Subject())
-		r.tx.RetryUnless(message != nil && (message.Deleted() || e.Kind != domain.KindDelete && message.EditedAt >= e.At))
+		r.tx.AbortAndRetryUnless(message != nil && message.Shows(e))
 		r.tx.LoadBodies(ref, message)
 	}
 	var recipients []*domain.Binding
@@ -137,7 +137,7 @@ func (r *roomReader) frameOf(e *domain.Event) []byte {
 
 func (r *roomReader) agentFailed(out *output, failure *domain.AgentFailure) {
 	trigger := r.tx.Event(r.head.Ref, failure.Trigger)
-	r.tx.RetryUnless(trigger != nil)
+	r.tx.AbortAndRetryUnless(trigger != nil)
 	r.tx.LoadBodies(r.head.Ref, trigger)
 	r.addSolicitation(out, failure.BusType(), trigger, failure.Agent, failure.Reason)
 }

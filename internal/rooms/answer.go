@@ -50,8 +50,7 @@ func decideAnswer(tx *store.Tx, head *domain.Head, d *draft) (api.Sent, error) {
 	return sent, nil
 }
 
-// refusedAnswer is the error for an answer that cannot be stored. Its transaction
-// commits nothing, so send records the agent's failure in a second one.
+// refusedAnswer is the error for an answer that cannot be stored. send records it as the agent's failure.
 type refusedAnswer domain.AgentFailure
 
 func (r refusedAnswer) Error() string { return r.Reason }

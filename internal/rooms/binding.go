@@ -133,7 +133,7 @@ func checkMember(channelID string, participantID *string) error {
 	return domain.CheckSender("participant_id", *participantID)
 }
 
-// findBindings returns a member's bindings. There can be several, under former addresses.
+// findBindings returns a participant's bindings, under their current and former addresses. A nil participant means the group or the agent.
 // It uses the channel type that each binding stores, because the channel may have been deleted.
 func findBindings(tx *store.Tx, ref domain.Ref, channel string, participant *string) (found []*domain.Binding) {
 	for _, member := range possibleMembers(channel, participant) {

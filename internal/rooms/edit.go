@@ -61,7 +61,7 @@ func (s *Service) Delete(ctx context.Context, caller access.Caller, roomID, even
 				tx.PutEvent(ref, e)
 			}
 			// Acknowledge only once all of the first delete is visible.
-			tx.Validate(store.HeadKey(ref), store.EventKey(ref, e.ID.Root().Slot()))
+			tx.ValidateAtCommit(store.HeadKey(ref), store.EventKey(ref, e.ID.Root().Slot()))
 			return view.Event(caller.Viewer(), ref, e), nil
 		}
 		if err := countSocketWrite(tx, caller, ref.Org); err != nil {
@@ -104,16 +104,16 @@ func appendChange(tx *store.Tx, head *domain.Head, kind domain.Kind, target *dom
 // unlinkReply takes a reply out of its thread's linked list and summary, so that reading a page never has to skip it.
 func unlinkReply(tx *store.Tx, ref domain.Ref, reply *domain.Event) {
 	root := tx.Event(ref, reply.ID.Parent())
-	tx.RetryUnless(root != nil && root.Thread.Last.Slot() >= reply.ID.Slot())
+	tx.AbortAndRetryUnless(root != nil && root.Thread.Last.Slot() >= reply.ID.Slot())
 	var previous *domain.Event
 	if root.Thread.Last != reply.ID {
 		next := tx.Replies(ref, root.ID, domain.Window{After: reply.ID.Index(), Before: domain.MaxIndex, Limit: 1}).Events
-		tx.RetryUnless(len(next) > 0 && next[0].Link.Prev == reply.ID.Slot())
+		tx.AbortAndRetryUnless(len(next) > 0 && next[0].Link.Prev == reply.ID.Slot())
 		next[0].Link.Prev = reply.Link.Prev
 		tx.PutEvent(ref, next[0])
 	} else if root.Thread.Count > 1 {
 		previous = tx.EventIn(ref, reply.Link.Prev)
-		tx.RetryUnless(previous != nil && !previous.Deleted())
+		tx.AbortAndRetryUnless(previous != nil && !previous.Deleted())
 	}
 	if root.Thread.Remove(reply, previous) {
 		refillRecent(tx, ref, root, reply)

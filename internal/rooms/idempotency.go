@@ -8,9 +8,9 @@ import (
 	"github.com/threadroom/threadroom/internal/view"
 )
 
-// keyDigest returns the digest under which a message's idempotency key is stored, or "" if it has none.
+// storedKeyDigest returns the digest under which a message's idempotency key is stored, or "" if it has none.
 // A key that was first used under one of the sender's former addresses keeps that digest.
-func keyDigest(tx *store.Tx, ref domain.Ref, d *draft) string {
+func storedKeyDigest(tx *store.Tx, ref domain.Ref, d *draft) string {
 	for _, former := range d.former {
 		if digest := d.KeyDigest(former.Participant, ref.Room); digest != "" && tx.IdempotencyRecord(ref.Org, digest) != nil {
 			return digest
@@ -56,10 +56,10 @@ func findRetry(tx *store.Tx, org string, d *draft) (api.Sent, error) {
 // event's commit is visible. Otherwise the caller's next read could miss an event that we acknowledged.
 func duplicate(tx *store.Tx, caller access.Caller, head *domain.Head, id domain.EventID) api.Sent {
 	e := tx.Event(head.Ref, id)
-	tx.RetryUnless(e != nil && id.Index() < head.NextIndex)
+	tx.AbortAndRetryUnless(e != nil && id.Index() < head.NextIndex)
 	if id.IsReply() && !e.Deleted() {
 		root := tx.Event(head.Ref, id.Parent())
-		tx.RetryUnless(root != nil && root.Thread.Last.Slot() >= id.Slot())
+		tx.AbortAndRetryUnless(root != nil && root.Thread.Last.Slot() >= id.Slot())
 	}
 	tx.LoadBodies(head.Ref, e)
 	return api.Sent{Event: view.Event(caller.Viewer(), head.Ref, e), Duplicate: true, Warnings: []api.Warning{}}

@@ -13,7 +13,7 @@ import (
 // channel's group if there is one, or else to the sender's. If neither can take it, it starts a new room.
 func route(tx *store.Tx, caller access.Caller, org string, m *domain.Message) (api.Sent, error) {
 	group := domain.Member{Channel: m.Channel}
-	tx.Prefetch(store.ChannelKey(org, m.Channel), store.DirectoryKey(org), store.RouteKey(org, group))
+	tx.Prefetch(store.ChannelKey(org, m.Channel), store.AgentDirectoryKey(org), store.RouteKey(org, group))
 	for _, sender := range possibleMembers(m.Channel, &m.Sender) {
 		tx.Prefetch(store.RouteKey(org, sender))
 		if m.Key != "" {

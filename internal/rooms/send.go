@@ -18,6 +18,7 @@ import (
 // This file is the path of a message, from top to bottom: authorize, load, decide, write.
 // Four special cases branch off it: a message that names no room (route.go), a retry
 // (idempotency.go), a sender who is new to the room (join.go), and an agent's answer (answer.go).
+// A send only stores the message. Package relay then delivers it to the bus and to sockets.
 
 // Send stores a message from the application, or an agent's answer.
 func (s *Service) Send(ctx context.Context, caller access.Caller, roomID string, out api.Outbound) (api.Sent, error) {
@@ -65,7 +66,7 @@ func (s *Service) Say(ctx context.Context, caller access.Caller, roomID string, 
 	return s.send(ctx, caller, ref, m)
 }
 
-// send stores a message in two round trips: one to load, and one to commit.
+// send stores a message in two round trips: one to load, and one to commit. After a conflict, update runs the function again.
 func (s *Service) send(ctx context.Context, caller access.Caller, ref domain.Ref, m *domain.Message) (api.Sent, error) {
 	sent, err := s.update(ctx, func(tx *store.Tx) (api.Sent, error) {
 		lockRoom(tx, caller, ref)
@@ -77,14 +78,16 @@ func (s *Service) send(ctx context.Context, caller access.Caller, ref domain.Ref
 		return decideSend(tx, caller, head, m)
 	})
 	if refused, ok := errors.AsType[refusedAnswer](err); ok {
-		return sent, cmp.Or(solicitation.RecordFailure(ctx, s.store, ref, domain.AgentFailure(refused)), refused.toAPIError())
+		// The refusal committed nothing, so the agent's failure needs a transaction of its own.
+		err = solicitation.RecordFailure(ctx, s.store, ref, domain.AgentFailure(refused))
+		return sent, cmp.Or(err, refused.toAPIError())
 	}
 	return sent, err
 }
 
 // prefetchSend adds everything that a send can need to the next round trip.
 func prefetchSend(tx *store.Tx, ref domain.Ref, m *domain.Message) {
-	tx.Prefetch(store.ChannelKey(ref.Org, m.Channel), store.DirectoryKey(ref.Org))
+	tx.Prefetch(store.ChannelKey(ref.Org, m.Channel), store.AgentDirectoryKey(ref.Org))
 	tx.PrefetchEvent(ref, domain.ParseEventID(m.Parent))
 	for _, sender := range possibleMembers(m.Channel, &m.Sender) {
 		if m.Key != "" {
@@ -103,7 +106,7 @@ type draft struct {
 	caller  access.Caller
 	channel *domain.Channel
 	event   *domain.Event   // has no id until appendMessage gives it one
-	former  []domain.Member // the sender's addresses as the first release may have stored them
+	former  []domain.Member // other addresses under which older data may hold the sender
 }
 
 // newDraft looks up a message's channel. ref.Room is "" for a routed message.
@@ -116,7 +119,7 @@ func newDraft(tx *store.Tx, caller access.Caller, ref domain.Ref, m *domain.Mess
 		return nil, api.Errorf(api.InvalidRequest, "channel_id %q is an agent, which writes with POST /v1/rooms/{id}/events", channel.ID)
 	}
 	d := &draft{Message: m, caller: caller, channel: channel, event: m.Event(channel), former: domain.FormerMembers(channel, m.Sender)}
-	d.event.KeyDigest = keyDigest(tx, ref, d)
+	d.event.KeyDigest = storedKeyDigest(tx, ref, d)
 	return d, nil
 }
 
@@ -127,7 +130,7 @@ func decideSend(tx *store.Tx, caller access.Caller, head *domain.Head, m *domain
 		return api.Sent{}, err
 	}
 	if !head.Open() {
-		rereadIdempotencyRecord(tx, head.Org, d)
+		rereadIdempotencyRecord(tx, head.Org, d) // a retry must still find its original
 	}
 	if m.Trigger != "" {
 		return decideAnswer(tx, head, d)
@@ -141,7 +144,7 @@ func decideSend(tx *store.Tx, caller access.Caller, head *domain.Head, m *domain
 	if err := countSocketWrite(tx, caller, head.Org); err != nil {
 		return api.Sent{}, err
 	}
-	// A socket's participant is attached already. The sender of a bounce must not become a recipient.
+	// A socket's participant is attached already. The sender of an automated message, such as a bounce, must not become a recipient.
 	if m.Inbound && !m.FromSocket && !m.Automated {
 		join(tx, head, d)
 	}
@@ -164,12 +167,12 @@ func appendMessage(tx *store.Tx, head *domain.Head, d *draft) api.Sent {
 		if parent == nil || parent.ID != rootID {
 			root = tx.Event(head.Ref, rootID)
 		}
-		tx.RetryUnless(root != nil)
+		tx.AbortAndRetryUnless(root != nil)
 		root.Thread.Add(e)
 		tx.PutEvent(head.Ref, root)
 	}
 
-	notAttached := solicitation.Start(tx, head, d.Message, e)
+	notAttached := solicitation.Start(tx, head, d.Message, e) // sets e.AddressedTo and e.Loop
 	head.RescheduleIfEarlier(tx.Now)
 
 	tx.PutEvent(head.Ref, e)

@@ -39,7 +39,7 @@ func (tx *Tx) Channels(org string, q api.PageQuery) (channels []*domain.Channel,
 
 // AgentDirectory returns a tenant's agents.
 func (tx *Tx) AgentDirectory(org string) domain.AgentDirectory {
-	if d := tx.get[domain.AgentDirectory](DirectoryKey(org)); d != nil {
+	if d := tx.get[domain.AgentDirectory](AgentDirectoryKey(org)); d != nil {
 		return *d
 	}
 	return domain.AgentDirectory{}
@@ -48,8 +48,8 @@ func (tx *Tx) AgentDirectory(org string) domain.AgentDirectory {
 // PutAgentDirectory stores a tenant's agents.
 func (tx *Tx) PutAgentDirectory(org string, d domain.AgentDirectory) {
 	if len(d) == 0 {
-		tx.remove(DirectoryKey(org))
+		tx.remove(AgentDirectoryKey(org))
 		return
 	}
-	tx.put(tx.encode(DirectoryKey(org), d))
+	tx.put(tx.encode(AgentDirectoryKey(org), d))
 }

@@ -86,7 +86,7 @@ func (tx *Tx) LoadBodies(ref domain.Ref, events ...*domain.Event) {
 	for _, e := range events {
 		if e.ExternalBodySize > 0 && e.Body == nil {
 			external := tx.get[externalBody](bodyKey(ref, e.ID.Index()))
-			tx.RetryUnless(external != nil && external.EditedAt == e.EditedAt)
+			tx.AbortAndRetryUnless(external != nil && external.EditedAt == e.EditedAt)
 			e.Body = external.Body
 		}
 	}

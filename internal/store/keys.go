@@ -117,8 +117,8 @@ func TicketKey(ref domain.Ref, token string) Key { return inRoom(ref, skTicket+d
 // ChannelKey names a channel.
 func ChannelKey(org, id string) Key { return alone(pkChannel, org, id) }
 
-// DirectoryKey names a tenant's list of agents.
-func DirectoryKey(org string) Key { return alone(pkDirectory, org) }
+// AgentDirectoryKey names a tenant's list of agents.
+func AgentDirectoryKey(org string) Key { return alone(pkDirectory, org) }
 
 // RouteKey names the pointer to a member's current room.
 func RouteKey(org string, m domain.Member) Key { return alone(pkRoute, org, memberKey(m)) }

@@ -58,11 +58,11 @@ func (tx *Tx) wasApplied(commitID string, writes []table.Write, appended *logPos
 		someUnchanged = someUnchanged || w.Op != table.Check && item != nil && item.Rev == w.IfRev
 	}
 	// Wait until all of the commit is visible. Otherwise the caller's next read could miss what we acknowledged.
-	tx.RetryUnless(!someHasID || !someUnchanged)
+	tx.AbortAndRetryUnless(!someHasID || !someUnchanged)
 	// If the head is past our index, wait for the event at that index. It shows whose commit won.
 	if appended != nil {
 		if head := tx.Head(appended.ref); head.Exists() && head.NextIndex > appended.index {
-			tx.RetryUnless(tx.EventAt(appended.ref, appended.index) != nil)
+			tx.AbortAndRetryUnless(tx.EventAt(appended.ref, appended.index) != nil)
 		}
 	}
 	return someHasID || allDeleted

@@ -63,7 +63,7 @@ func (tx *Tx) Metadata(h *domain.Head) []byte {
 		return nil
 	}
 	m := tx.get[domain.Metadata](MetadataKey(h.Ref))
-	tx.RetryUnless(m != nil && m.Version >= h.MetadataVersion)
+	tx.AbortAndRetryUnless(m != nil && m.Version >= h.MetadataVersion)
 	return m.Object
 }
 

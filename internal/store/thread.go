@@ -93,7 +93,7 @@ func (t thread) anchor(s *scan, count int) domain.Slot {
 func (t thread) down(slot domain.Slot, above int64, visit func(*domain.Event) bool) {
 	for slot.Index() > above {
 		e := t.tx.EventIn(t.ref, slot)
-		t.tx.RetryUnless(e != nil)
+		t.tx.AbortAndRetryUnless(e != nil)
 		if e.Link.Prev >= slot {
 			t.tx.Abort(&unreadable{EventKey(t.ref, slot), "its pointer to the reply before it leads forwards"})
 		}

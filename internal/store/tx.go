@@ -30,7 +30,7 @@ type Tx struct {
 	newRoom  string // the partition of a room whose id this attempt has made up
 
 	staged     []*entry
-	mustCommit bool         // a write is staged, or Validate was called
+	mustCommit bool         // a write is staged, or ValidateAtCommit was called
 	appended   *logPosition // of the first event that the attempt appends
 	followUp   domain.FollowUp
 	outbox     []OutboxEntry
@@ -71,9 +71,9 @@ func (tx *Tx) try(fn func(*Tx)) (err error) {
 	return nil
 }
 
-// RetryUnless starts the operation again if what it has read is not consistent.
+// AbortAndRetryUnless starts the operation again if what it has read is not consistent.
 // Reads are not snapshots: one can see some items of a commit before the others.
-func (tx *Tx) RetryUnless(consistent bool) {
+func (tx *Tx) AbortAndRetryUnless(consistent bool) {
 	if !consistent {
 		tx.Abort(errTornRead)
 	}
@@ -164,9 +164,9 @@ func (tx *Tx) RequireUnchanged(key Key) {
 	}
 }
 
-// Validate is RequireUnchanged, but checks the items even if the attempt writes nothing.
+// ValidateAtCommit is RequireUnchanged, but checks the items even if the attempt writes nothing.
 // Use it when a result must not rest on half of another writer's commit.
-func (tx *Tx) Validate(keys ...Key) {
+func (tx *Tx) ValidateAtCommit(keys ...Key) {
 	for _, key := range keys {
 		tx.RequireUnchanged(key)
 	}

@@ -146,7 +146,7 @@ func (tx *Tx) verifyDirectory(org string, ids []string) []finding {
 	if maps.Equal(stored, want) {
 		return nil
 	}
-	return []finding{{DirectoryKey(org), "the list of agents differs from the tenant's channels", func(tx *Tx) {
+	return []finding{{AgentDirectoryKey(org), "the list of agents differs from the tenant's channels", func(tx *Tx) {
 		if maps.Equal(stored, tx.AgentDirectory(org)) {
 			tx.PutAgentDirectory(org, want)
 		}

@@ -30,15 +30,16 @@ type filter struct {
 	reasoningEnded   bool           // a block, a preamble or the server's separate reasoning came earlier
 	sawUnopenedBlock bool           // the input began with reasoning that had no opening marker: "Hmm.</think>"
 
-	// fallback is the answer if no text follows a stray closing marker: "Hi" in "<think>Hmm.</think>Hi</think>".
+	// fallback keeps the text that a stray closing marker discarded, and becomes the answer
+	// if nothing follows. In "<think>Hmm.</think>Hi</think>" it is "Hi".
 	fallback      []byte
 	fallbackTaken int
 }
 
-// newFilter returns a filter for an agent's text. Set startsInReasoning if the chat template may have
+// newFilter returns a filter for the answer of the named agent. Set startsInReasoning if the chat template may have
 // opened a reasoning block: the filter then buffers the text until a closing marker or the end of input.
-func newFilter(agent string, startsInReasoning bool) *filter {
-	return &filter{namePrefixes: namePrefixes(agent), maybeReasoning: startsInReasoning}
+func newFilter(agentName string, startsInReasoning bool) *filter {
+	return &filter{namePrefixes: namePrefixes(agentName), maybeReasoning: startsInReasoning}
 }
 
 func (f *filter) write(piece string) {

@@ -74,7 +74,8 @@ func markerAt(text string) *marker {
 }
 
 // preambles are phrases with which some models begin their reasoning. An ordinary answer may begin the
-// same way, so a preamble counts only at the start of the text, in this exact case, and if its end follows.
+// same way, so a preamble counts only at the start of the text, in this exact letter case,
+// and only if one of its ends, or a closing marker, comes later.
 var preambles = []struct {
 	start string
 	ends  []string

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// maxWireBytes limits how much of a response is read without finding text or reasoning. It is
+	// maxWireBytes limits the bytes that are read since the last piece of text or reasoning. It is
 	// large enough for a message of the maximum size with every byte escaped in JSON, as in \u0001.
 	maxWireBytes = 8 * api.MaxBodyBytes
 	// maxErrorBytes is how much of an HTTP error's body is read.

@@ -143,6 +143,7 @@ func (e endpoint) post(ctx context.Context, params sdk.ChatCompletionNewParams, 
 		return nil, err
 	}
 	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("User-Agent", "threadroom") // some gateways block Go's default
 	req.Header.Set("Accept", "application/json")
 	if e.key != "" {
 		req.Header.Set("Authorization", "Bearer "+e.key)

@@ -49,8 +49,8 @@ type relayHandler struct {
 	log     *slog.Logger
 }
 
-// handle defers the changes that fail to the sweep. It reports them to Lambda only if that
-// fails too, because Lambda then resends every record from the first failed one on.
+// handle relays a batch, and saves the changes that fail for the sweep to retry. It reports them to Lambda
+// only if saving fails too, because Lambda then resends every record from the first failed one on.
 func (r relayHandler) handle(ctx context.Context, batch struct{ Records []streamRecord }) (events.DynamoDBEventResponse, error) {
 	var (
 		sequences []string

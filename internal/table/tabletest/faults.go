@@ -19,7 +19,7 @@ type Faults struct {
 	// under synctest.
 	Latency time.Duration
 
-	// Conflicts makes a transaction lock its items for half of its duration, even if it is then cancelled.
+	// Conflicts makes a transaction lock its items while the table processes it, even if the table then rejects it.
 	// A commit that touches a locked item fails with ErrContended. Reads see the old items until the locks
 	// are released.
 	Conflicts bool
