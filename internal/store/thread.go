@@ -29,7 +29,8 @@ func (tx *Tx) Replies(ref domain.Ref, rootID domain.EventID, w domain.Window) Pa
 	tx.PrefetchEvent(ref, rootID)
 	scans := tx.scans(queries...)
 	root := tx.Event(ref, rootID)
-	if root == nil || root.Thread.Count == 0 || w.After+1 >= w.Before {
+	// A deleted room can be half erased, with links that lead nowhere.
+	if !tx.Head(ref).Exists() || root == nil || root.Thread.Count == 0 || w.After+1 >= w.Before {
 		return Page{}
 	}
 	t := thread{tx, ref, root.Thread.Last.Slot()}

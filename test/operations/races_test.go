@@ -199,3 +199,25 @@ func TestARefusedBatchFailsNoAgent(t *testing.T) {
 		require.Empty(r.t, r.stream())
 	})
 }
+
+func TestEveryReadOfAHalfErasedRoomIsNotFoundAtOnce(t *testing.T) {
+	metered(t, func(r *rig) {
+		root := r.say("ann", strings.Repeat("x", 1000), "")
+		r.fill(120, "reply", root)
+		require.NoError(t, r.DeleteRoom(r.ctx, backend, r.room, true))
+		require.Zero(t, ok(r.Sweep(r.ctx, sweep.Options{Budget: 3 * time.Microsecond})).Erased)
+		require.NotContains(t, ok(r.engine.Query(r.ctx, table.Query{PK: "r#acme#r", From: "R#", Limit: 1})).Items[0].SK, "R#0000000000001", "no reply is erased")
+
+		failures := []error{
+			errorOf(r.Event(r.ctx, backend, r.room, root)),
+			errorOf(r.Threads(r.ctx, backend, r.room, api.PageQuery{})),
+			errorOf(r.Summaries(r.ctx, backend, r.room, []string{root})),
+		}
+		for _, q := range []api.EventQuery{{}, {TopLevelOnly: true}, {ParentEventID: root}, {ParentEventID: root, Order: "desc", Limit: api.Seconds(200)}} {
+			failures = append(failures, errorOf(r.Events(r.ctx, backend, r.room, q)))
+		}
+		for i, err := range failures {
+			require.ErrorIs(t, err, api.RoomNotFound, i)
+		}
+	})
+}

@@ -155,7 +155,7 @@ func (e endpoint) post(ctx context.Context, params sdk.ChatCompletionNewParams, 
 var sameOriginClient = &http.Client{CheckRedirect: func(req *http.Request, via []*http.Request) error {
 	const maxRedirects = 10
 	if first := via[0].URL; req.URL.Scheme != first.Scheme || !strings.EqualFold(req.URL.Host, first.Host) || len(via) >= maxRedirects {
-		return errors.New("a redirect leaves the server, or does not end")
+		return http.ErrUseLastResponse // complete reports the redirect's status
 	}
 	return nil
 }}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -87,6 +88,7 @@ func TestARedirectIsFollowedOnlyWithinTheServer(t *testing.T) {
 		m.Timing.MaxAttempts = 1
 		_, err := m.Answer(t.Context(), prompt, nil)
 		require.Equal(t, followed, err == nil, "%s: %v", path, err)
+		require.True(t, followed || strings.Contains(err.Error(), "307"), "%s: %v", path, err)
 	}
 	require.Empty(t, other.Requests())
 }

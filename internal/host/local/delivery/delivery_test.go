@@ -448,3 +448,31 @@ func TestAJobWhoseCommitLandedUnansweredIsFound(t *testing.T) {
 		require.Equal(r.t, []string{"hello"}, r.hook.texts(api.BusMessageCreated))
 	})
 }
+
+// slowForOneRoom takes two seconds to reject the hooks of the room "slow", and accepts all others at once.
+type slowForOneRoom struct{}
+
+func (slowForOneRoom) Publish(_ context.Context, entries []bus.Entry) []error {
+	if entries[0].RoomID != "slow" {
+		return []error{nil}
+	}
+	time.Sleep(2 * time.Second)
+	return []error{errors.New("rejected")}
+}
+
+func TestPendingHooksWaitsForASlowHookThatOthersOvertake(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, err := Open(t.Context(), tabletest.Embedded(t), slog.New(slog.DiscardHandler), Consumer{"hook", slowForOneRoom{}})
+		require.NoError(t, err)
+		d.Start(Workers{})
+		defer d.Stop(t.Context())
+		publish := func(room string) {
+			d.Publish(t.Context(), []bus.Entry{{ID: room, RoomID: room, Type: api.BusRoomClosed, JSON: []byte("{}")}})
+		}
+		publish("slow")
+		time.AfterFunc(100*time.Millisecond, func() { publish("quick") })
+		pending, err := d.PendingHooks(t.Context(), time.Minute, false)
+		require.NoError(t, err)
+		require.Equal(t, 1, pending)
+	})
+}

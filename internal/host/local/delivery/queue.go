@@ -50,16 +50,15 @@ type queue struct {
 	flushTimer  *time.Timer
 	deleteBatch int // how many finished jobs one commit deletes
 
-	mu        sync.Mutex
-	changed   *sync.Cond
-	started   bool
-	scheduler scheduler
-	running   int // workers
-	failed    map[key]*failure
-	finished  map[key]bool // jobs that have succeeded, but are still in the table
-
-	attemptsScheduled, attemptsEnded int64 // for wait
-	deliveries                       int64 // attempts that delivered something
+	mu         sync.Mutex
+	changed    *sync.Cond
+	started    bool
+	scheduler  scheduler
+	running    int // workers
+	failed     map[key]*failure
+	finished   map[key]bool // jobs that have succeeded, but are still in the table
+	scheduled  map[key]bool // jobs whose attempt is waiting for a worker, or running
+	deliveries int64        // attempts that delivered something
 
 	failuresInARow int
 	probes         int
@@ -83,7 +82,7 @@ func newQueue(t table.Table, log *slog.Logger, p policy) *queue {
 	q := &queue{
 		policy: p, table: t, log: log, flushTimer: time.NewTimer(flushInterval), deleteBatch: table.MaxWrites,
 		scheduler: scheduler{perRoom: p.perRoom, rooms: map[origin]*roomJobs{}, flows: map[origin]*flow{}},
-		failed:    map[key]*failure{}, finished: map[key]bool{},
+		failed:    map[key]*failure{}, finished: map[key]bool{}, scheduled: map[key]bool{},
 	}
 	q.ctx, q.cancel = context.WithCancel(context.Background())
 	q.changed = sync.NewCond(&q.mu)
@@ -111,7 +110,7 @@ func (q *queue) add(j *job) {
 // schedule needs the lock, as do startWorker, recordResult, backOff and retryNow.
 func (q *queue) schedule(from origin, k key, retry bool) {
 	q.scheduler.push(from, k, retry)
-	q.attemptsScheduled++
+	q.scheduled[k] = true
 }
 
 // startWorker starts the next batch of jobs. It reports false if no worker is free or no job can start.
@@ -159,7 +158,7 @@ func (q *queue) startWorker() bool {
 
 // recordResult updates the circuit breaker after an attempt, and either finishes the job or arranges its retry.
 func (q *queue) recordResult(from origin, j *job) {
-	q.attemptsEnded++
+	delete(q.scheduled, j.key)
 	if j.delivered {
 		q.deliveries++
 		if q.failuresInARow > 0 { // the consumer is back, so the jobs that failed in its outage need not wait
@@ -248,13 +247,15 @@ func (q *queue) replay() (count int) {
 	return count
 }
 
-// wait returns when as many attempts have ended as had been scheduled before the call, or when ctx ends.
+// wait returns when the attempts that were scheduled before the call have ended, or when ctx ends.
 func (q *queue) wait(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() { q.update(func() {}) })() // the empty update wakes the loop below
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for target := q.attemptsScheduled; q.attemptsEnded < target && ctx.Err() == nil && q.ctx.Err() == nil; {
-		q.changed.Wait()
+	for _, k := range slices.Sorted(maps.Keys(q.scheduled)) {
+		for q.scheduled[k] && ctx.Err() == nil && q.ctx.Err() == nil {
+			q.changed.Wait()
+		}
 	}
 }
 
