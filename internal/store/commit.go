@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/threadroom/threadroom/internal/table"
@@ -106,7 +107,8 @@ func (tx *Tx) commit() error {
 		writes[i] = e.write(token[:commitIDLength])
 	}
 	err := tx.store.table.Commit(tx.ctx, token, writes)
-	if OutcomeUnknown(err) {
+	// A commit that only checks leaves no trace to resolve it by. It also has no effect, so the attempt is just made again.
+	if OutcomeUnknown(err) && slices.ContainsFunc(writes, func(w table.Write) bool { return w.Op != table.Check }) {
 		err = tx.resolveLostCommit(token, writes, err)
 	}
 	return err
