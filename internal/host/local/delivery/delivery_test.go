@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -474,5 +475,35 @@ func TestPendingHooksWaitsForASlowHookThatOthersOvertake(t *testing.T) {
 		pending, err := d.PendingHooks(t.Context(), time.Minute, false)
 		require.NoError(t, err)
 		require.Equal(t, 1, pending)
+	})
+}
+
+// rejectingAll is a consumer that is down. It notes when a hook last had its first attempt.
+type rejectingAll struct {
+	tried            sync.Map
+	lastFirstAttempt atomic.Int64 // in Unix nanoseconds
+}
+
+func (c *rejectingAll) Publish(_ context.Context, entries []bus.Entry) []error {
+	if _, retry := c.tried.LoadOrStore(entries[0].ID, true); !retry {
+		c.lastFirstAttempt.Store(time.Now().UnixNano())
+	}
+	return []error{errors.New("down")}
+}
+
+func TestPendingHooksDoesNotWaitForRetries(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		consumer := &rejectingAll{}
+		d, err := Open(t.Context(), tabletest.Embedded(t), slog.New(slog.DiscardHandler), Consumer{"hook", consumer})
+		require.NoError(t, err)
+		for i := range 40 {
+			d.Publish(t.Context(), []bus.Entry{{ID: fmt.Sprint(i), RoomID: fmt.Sprint(i % 3), Type: api.BusRoomClosed, JSON: []byte("{}")}})
+		}
+		d.Start(Workers{})
+		defer d.Stop(t.Context())
+		pending, err := d.PendingHooks(t.Context(), time.Hour, false)
+		require.NoError(t, err)
+		require.Equal(t, 40, pending)
+		require.Zero(t, time.Since(time.Unix(0, consumer.lastFirstAttempt.Load())), "it waited on after every hook had been tried")
 	})
 }

@@ -56,9 +56,10 @@ type queue struct {
 	scheduler  scheduler
 	running    int // workers
 	failed     map[key]*failure
-	finished   map[key]bool // jobs that have succeeded, but are still in the table
-	scheduled  map[key]bool // jobs whose attempt is waiting for a worker, or running
-	deliveries int64        // attempts that delivered something
+	finished   map[key]bool  // jobs that have succeeded, but are still in the table
+	scheduled  map[key]int64 // the number of each job's attempt that is waiting for a worker, or running
+	attempts   int64         // how many have been scheduled
+	deliveries int64         // attempts that delivered something
 
 	failuresInARow int
 	probes         int
@@ -82,7 +83,7 @@ func newQueue(t table.Table, log *slog.Logger, p policy) *queue {
 	q := &queue{
 		policy: p, table: t, log: log, flushTimer: time.NewTimer(flushInterval), deleteBatch: table.MaxWrites,
 		scheduler: scheduler{perRoom: p.perRoom, rooms: map[origin]*roomJobs{}, flows: map[origin]*flow{}},
-		failed:    map[key]*failure{}, finished: map[key]bool{}, scheduled: map[key]bool{},
+		failed:    map[key]*failure{}, finished: map[key]bool{}, scheduled: map[key]int64{},
 	}
 	q.ctx, q.cancel = context.WithCancel(context.Background())
 	q.changed = sync.NewCond(&q.mu)
@@ -110,7 +111,8 @@ func (q *queue) add(j *job) {
 // schedule needs the lock, as do startWorker, recordResult, backOff and retryNow.
 func (q *queue) schedule(from origin, k key, retry bool) {
 	q.scheduler.push(from, k, retry)
-	q.scheduled[k] = true
+	q.attempts++
+	q.scheduled[k] = q.attempts
 }
 
 // startWorker starts the next batch of jobs. It reports false if no worker is free or no job can start.
@@ -252,8 +254,8 @@ func (q *queue) wait(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() { q.update(func() {}) })() // the empty update wakes the loop below
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for _, k := range slices.Sorted(maps.Keys(q.scheduled)) {
-		for q.scheduled[k] && ctx.Err() == nil && q.ctx.Err() == nil {
+	for k, attempt := range maps.Clone(q.scheduled) {
+		for q.scheduled[k] == attempt && ctx.Err() == nil && q.ctx.Err() == nil {
 			q.changed.Wait()
 		}
 	}
