@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -478,22 +477,16 @@ func TestPendingHooksWaitsForASlowHookThatOthersOvertake(t *testing.T) {
 	})
 }
 
-// rejectingAll is a consumer that is down. It notes when a hook last had its first attempt.
-type rejectingAll struct {
-	tried            sync.Map
-	lastFirstAttempt atomic.Int64 // in Unix nanoseconds
-}
-
-func (c *rejectingAll) Publish(_ context.Context, entries []bus.Entry) []error {
-	if _, retry := c.tried.LoadOrStore(entries[0].ID, true); !retry {
-		c.lastFirstAttempt.Store(time.Now().UnixNano())
-	}
-	return []error{errors.New("down")}
-}
-
 func TestPendingHooksDoesNotWaitForRetries(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		consumer := &rejectingAll{}
+		var lastFirstAttempt time.Time
+		tried := map[string]bool{}
+		consumer := &outside{refuse: func(hook bus.Entry) bool {
+			if !tried[hook.ID] {
+				tried[hook.ID], lastFirstAttempt = true, time.Now()
+			}
+			return true
+		}}
 		d, err := Open(t.Context(), tabletest.Embedded(t), slog.New(slog.DiscardHandler), Consumer{"hook", consumer})
 		require.NoError(t, err)
 		for i := range 40 {
@@ -504,6 +497,6 @@ func TestPendingHooksDoesNotWaitForRetries(t *testing.T) {
 		pending, err := d.PendingHooks(t.Context(), time.Hour, false)
 		require.NoError(t, err)
 		require.Equal(t, 40, pending)
-		require.Zero(t, time.Since(time.Unix(0, consumer.lastFirstAttempt.Load())), "it waited on after every hook had been tried")
+		require.Zero(t, time.Since(lastFirstAttempt), "it waited on after every hook had been tried")
 	})
 }
