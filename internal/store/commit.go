@@ -40,10 +40,16 @@ func (s *Store) retry[T any](ctx context.Context, fn func(*Tx) (T, error)) (none
 
 func (tx *Tx) attempt[T any](fn func(*Tx) (T, error)) (result T, err error) {
 	defer tx.unlock()
-	if aborted := tx.try(func(tx *Tx) { result, err = fn(tx) }); aborted != nil || err != nil {
-		return result, cmp.Or(aborted, err)
+	aborted := tx.try(func(tx *Tx) { result, err = fn(tx) })
+	if err = cmp.Or(aborted, err); err == nil {
+		err = tx.commit()
 	}
-	return result, tx.commit()
+	// Even a refusal or a duplicate must not rest on a commit that is not on disk yet.
+	tx.unlock()
+	if void := tx.pipeline.Wait(tx.ctx); void != nil && !errors.Is(err, errUnavailable) {
+		return result, void
+	}
+	return result, err
 }
 
 // retryable reports whether another attempt could succeed.
@@ -119,7 +125,7 @@ func (tx *Tx) commit() error {
 // An item's Rev is the id of the commit that created it, followed by the id of the
 // latest commit that changed it. Ids are random, so a Rev never repeats, even if a room's id is reused.
 func (e *entry) write(commitID string) table.Write {
-	w := table.Write{Op: e.op, Item: table.Item{Key: e.key}}
+	w := table.Write{Op: e.op, Item: table.Item{Key: e.key}, Erases: e.erases}
 	if e.read != nil {
 		w.IfRev = e.read.Rev
 	}

@@ -6,39 +6,51 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/table"
 )
 
 // Lock waits until no other attempt in this process is writing to a room, and then
-// updates tx.Now. Call it before reading the head. The lock lasts until the attempt
-// ends or locks another room.
+// updates tx.Now. Call it before reading the head. The lock lasts until the attempt ends or
+// locks another room, or until the engine has accepted its commit: see [table.Pipeline].
 //
 // The lock only avoids conflicts and their retries. What makes a write safe is the condition on the head.
 func (tx *Tx) Lock(ref domain.Ref) {
-	// Give up a little early. A commit that starts just before the deadline would end with an unknown outcome.
-	deadline, _ := tx.ctx.Deadline()
-	ctx, cancel := context.WithDeadline(tx.ctx, deadline.Add(-time.Until(deadline)/10))
-	defer cancel()
-
 	tx.unlock()
 	lock := tx.store.locks.join(ref)
-	select {
-	case lock.held <- struct{}{}:
-		tx.release = func() {
-			<-lock.held
-			tx.store.locks.leave(ref)
-		}
-		tx.Now = tx.store.Now()
-	case <-ctx.Done():
-		tx.store.locks.leave(ref)
+	if !lock.acquire(tx.ctx) {
+		tx.store.locks.leave(lock)
 		tx.Abort(errBusy)
 	}
+	tx.lock, tx.Now = lock, tx.store.Now()
+	if tx.pipeline.Accepted == nil {
+		tx.pipeline.Accepted = tx.unlock
+		tx.ctx = table.WithPipeline(tx.ctx, &tx.pipeline)
+	}
+}
+
+func (l *roomLock) acquire(ctx context.Context) bool {
+	select {
+	case l.held <- struct{}{}:
+		return true
+	default:
+	}
+	// Give up a little early. A commit that starts just before the deadline would end with an unknown outcome.
+	deadline, _ := ctx.Deadline()
+	select {
+	case l.held <- struct{}{}:
+		return true
+	case <-ctx.Done():
+	case <-time.After(time.Until(deadline) * 9 / 10):
+	}
+	return false
 }
 
 // unlock releases the room's lock, if the attempt holds one.
 func (tx *Tx) unlock() {
-	if tx.release != nil {
-		tx.release()
-		tx.release = nil
+	if tx.lock != nil {
+		<-tx.lock.held
+		tx.store.locks.leave(tx.lock)
+		tx.lock = nil
 	}
 }
 
@@ -49,6 +61,7 @@ type roomLocks struct {
 }
 
 type roomLock struct {
+	ref   domain.Ref
 	held  chan struct{}
 	users int // the holder and those who wait
 }
@@ -57,16 +70,16 @@ func (l *roomLocks) join(ref domain.Ref) *roomLock {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.rooms[ref] == nil {
-		l.rooms[ref] = &roomLock{held: make(chan struct{}, 1)}
+		l.rooms[ref] = &roomLock{ref: ref, held: make(chan struct{}, 1)}
 	}
 	l.rooms[ref].users++
 	return l.rooms[ref]
 }
 
-func (l *roomLocks) leave(ref domain.Ref) {
+func (l *roomLocks) leave(lock *roomLock) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.rooms[ref].users--; l.rooms[ref].users == 0 {
-		delete(l.rooms, ref)
+	if lock.users--; lock.users == 0 {
+		delete(l.rooms, lock.ref)
 	}
 }

@@ -84,7 +84,7 @@ func (s *Store) View[T any](ctx context.Context, fn func(*Tx) (T, error)) (T, er
 
 // toAPIError turns a failure of the table into an error that tells a caller what to do.
 func (s *Store) toAPIError(ctx context.Context, err error) error {
-	switch {
+	switch outage, isOutage := errors.AsType[*table.Outage](err); {
 	case errors.Is(err, errUnavailable):
 		if !errors.Is(ctx.Err(), context.Canceled) { // a caller who hangs up is no fault of the table
 			s.log.ErrorContext(ctx, "the table did not answer", "error", err)
@@ -93,9 +93,9 @@ func (s *Store) toAPIError(ctx context.Context, err error) error {
 	case errors.Is(err, errBusy):
 		s.log.ErrorContext(ctx, "gave up under contention", "error", err)
 		return api.Errorf(api.Busy, "too many requests at once, and nothing was written: retry shortly")
-	case errors.Is(err, table.ErrFull):
-		s.log.ErrorContext(ctx, "the disk is full", "error", err)
-		return api.Errorf(api.Unavailable, "the server's disk is full, and nothing was written: free some space, then retry")
+	case isOutage:
+		s.log.ErrorContext(ctx, "the store needs an operator", "error", err)
+		return api.Errorf(api.Unavailable, "nothing was written, because %s", outage.Notice)
 	case errors.Is(err, table.ErrLimit):
 		return api.Errorf(api.TooLarge, "this is more than one commit can hold, and nothing was written: send fewer or smaller events at once")
 	}

@@ -23,7 +23,8 @@ type Tx struct {
 	store    *Store
 	ctx      context.Context
 	readOnly bool
-	release  func() // of the room's lock, if one is held
+	lock     *roomLock      // if one is held
+	pipeline table.Pipeline // in use from the first Lock on
 
 	entries  map[Key]*entry
 	prefetch []Key  // for the next round trip
@@ -44,6 +45,7 @@ type entry struct {
 	op            table.Op
 	staged        bool
 	unconditional bool
+	erases        bool // see [table.Write.Erases]
 }
 
 func (s *Store) begin(ctx context.Context) *Tx {

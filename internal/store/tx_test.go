@@ -12,7 +12,7 @@ import (
 )
 
 func TestNoCodeRunsAfterAFailedRead(t *testing.T) {
-	faulty := tabletest.NewFaulty(tabletest.Embedded(t), tabletest.Faults{})
+	faulty := tabletest.NewFaulty(tabletest.NewMemory(), tabletest.Faults{})
 	faulty.Script(1, tabletest.IsGet, tabletest.Refuse)
 	err := store.New(faulty.Handler("test"), store.Options{}).Exec(t.Context(), func(tx *store.Tx) error {
 		t.Errorf("the read returned %v", tx.Channel("acme", "web"))
@@ -22,7 +22,7 @@ func TestNoCodeRunsAfterAFailedRead(t *testing.T) {
 }
 
 func TestAViewCannotWrite(t *testing.T) {
-	s := store.New(tabletest.Embedded(t), store.Options{})
+	s := store.New(tabletest.NewMemory(), store.Options{})
 	_, err := s.View(t.Context(), func(tx *store.Tx) (bool, error) {
 		tx.PutChannel("acme", &domain.Channel{ID: "web"})
 		return true, nil
@@ -31,7 +31,7 @@ func TestAViewCannotWrite(t *testing.T) {
 }
 
 func TestAnyOtherPanicGoesThroughAndReleasesTheRoomsLock(t *testing.T) {
-	s, ref := store.New(tabletest.Embedded(t), store.Options{}), domain.Ref{Org: "acme", Room: "r"}
+	s, ref := store.New(tabletest.NewMemory(), store.Options{}), domain.Ref{Org: "acme", Room: "r"}
 	require.PanicsWithValue(t, "a bug", func() {
 		_ = s.Exec(t.Context(), func(tx *store.Tx) error { tx.Lock(ref); panic("a bug") })
 	})
@@ -43,7 +43,7 @@ func TestACheckWhoseResponseIsLostConfirmsNothing(t *testing.T) {
 	for name, fault := range map[string]tabletest.Fault{"the request is lost": tabletest.LostBefore, "the refusal is lost": tabletest.LostAfter} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				faulty := tabletest.NewFaulty(tabletest.Embedded(t), tabletest.Faults{})
+				faulty := tabletest.NewFaulty(tabletest.NewMemory(), tabletest.Faults{})
 				reader, writer := store.New(faulty.Handler("reader"), store.Options{}), store.New(faulty.Handler("writer"), store.Options{})
 				lost := faulty.Script(1, func(c tabletest.Call) bool { return c.Handler == "reader" && tabletest.IsCommit(c) }, fault)
 				key := store.ChannelKey("acme", "web")

@@ -43,9 +43,17 @@ var (
 	ErrUnknown = errors.New("table: no answer")
 	// ErrLimit means that the call exceeds one of DynamoDB's limits. Nothing was written.
 	ErrLimit = errors.New("table: over a size limit")
-	// ErrFull means that the embedded engine's disk is full. Nothing was written.
-	ErrFull = errors.New("table: the disk is full")
 )
+
+// Outage is an error that lasts until an operator acts, such as a full disk or a damaged file.
+type Outage struct {
+	Notice string // the problem and the way out, safe to show to any caller
+	Cause  error  // for the log, since it can hold paths
+}
+
+func (o *Outage) Error() string { return o.Notice + " (" + o.Cause.Error() + ")" }
+
+func (o *Outage) Unwrap() error { return o.Cause }
 
 // Key names an item.
 type Key struct {
@@ -135,6 +143,9 @@ type Write struct {
 	Item  Item
 	IfRev string // the Rev that the item must have; "" if it must be absent
 	Add   int64
+	// Erases says that the commit replaces text in this item's partition. An engine that keeps old
+	// versions of items must then remove them soon, as it must after a Delete.
+	Erases bool
 }
 
 // Change is a record of the table's keys-only change stream.

@@ -49,7 +49,7 @@ func newFixture(scale int) fixture {
 	for chat := newChat(room.Room, scale); len(chat.ids) < usualMessages*scale; {
 		chat.ids = append(chat.ids, s.say(room, chat.speaker(), chat.parent()))
 	}
-	return fixture{scale: scale, roots: roots, seed: s.dir}
+	return fixture{scale: scale, roots: roots, seed: s.snapshot()}
 }
 
 func (f *fixture) text() string { return prose(usualText * f.scale) }

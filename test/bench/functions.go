@@ -13,7 +13,7 @@ func functions() []*report {
 	cpu := median(sample(7, func() time.Duration {
 		before := inbound.cpu()
 		for range messages {
-			chat.send(call, false)
+			chat.send(call)
 		}
 		return (inbound.cpu() - before) / messages
 	}))

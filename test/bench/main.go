@@ -22,6 +22,7 @@ type section struct {
 
 var sections = []section{
 	{"throughput", throughput},
+	{"reads", reads},
 	{"functions", functions},
 	{"replies", replies},
 	{"sweep", sweeps},

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 
 	"github.com/coder/websocket"
@@ -38,15 +39,23 @@ func field(document []byte, name string) string {
 // server is the built `threadroom serve`.
 type server struct {
 	process
-	url  string
-	stop func()
+	program   string
+	url       string
+	stop      func() // kills it
+	interrupt func() // stops it cleanly
 }
 
-func serve(dataDir string) server {
-	cmd := command("threadroom", "serve", "--json", "--listen", "127.0.0.1:0", "--data", dataDir)
+func serve(dataDir string) server { return serveWith("threadroom", dataDir) }
+
+func serveWith(program, dataDir string) server {
+	cmd := command(program, "serve", "--json", "--listen", "127.0.0.1:0", "--data", dataDir)
 	output := must(cmd.StdoutPipe())
 	stop := start(cmd)
-	return server{process(cmd.Process.Pid), field(must(bufio.NewReader(output).ReadBytes('\n')), "url"), stop}
+	interrupt := func() {
+		check(cmd.Process.Signal(os.Interrupt))
+		check(cmd.Wait())
+	}
+	return server{process(cmd.Process.Pid), program, field(must(bufio.NewReader(output).ReadBytes('\n')), "url"), stop, interrupt}
 }
 
 // dial opens one connection, for one goroutine. The clients share their cores
@@ -73,22 +82,27 @@ func ticketFor(room, participant string) request {
 	return request{"POST /v1/rooms/" + room + "/live-tickets", fmt.Sprintf(`{"channel_id":"web","participant_id":%q}`, participant)}
 }
 
-type socket struct{ *websocket.Conn }
+type socket struct {
+	*websocket.Conn
+	frame *bytes.Buffer // the last one read
+}
 
 func openSocket(ticket []byte) socket {
 	conn, _, err := websocket.Dial(ctx, field(ticket, "url"), nil) //nolint:bodyclose // the library closes it
 	check(err)
 	conn.SetReadLimit(-1)
 	cleanUp(func() { _ = conn.CloseNow() })
-	return socket{conn}
+	return socket{conn, new(bytes.Buffer)}
 }
 
-// await returns the next frame that holds a text.
+// await returns the next frame that holds a text. It is valid until the next read.
 func (s socket) await(text string) []byte {
 	for {
-		_, frame, err := s.Read(ctx)
-		if check(err); bytes.Contains(frame, []byte(text)) {
-			return frame
+		_, frame, err := s.Reader(ctx)
+		check(err)
+		s.frame.Reset()
+		if must(s.frame.ReadFrom(frame)); bytes.Contains(s.frame.Bytes(), []byte(text)) {
+			return s.frame.Bytes()
 		}
 	}
 }

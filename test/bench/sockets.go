@@ -49,7 +49,7 @@ func oneListener() (sinceCommit, sinceRequest []time.Duration) {
 	listener := openSocket(call(ticketFor(chat.room, "listener")))
 	for range 2000 {
 		began := time.Now()
-		chat.send(call, false)
+		chat.send(call)
 		listener.await(chat.ids[len(chat.ids)-1])
 		sinceCommit, sinceRequest = append(sinceCommit, time.Since(*watch.committed.Load())), append(sinceRequest, time.Since(began))
 	}
@@ -67,7 +67,7 @@ func crowd(size int) (toLast []time.Duration, megabytes float64) {
 	}
 	toLast = sample(100, func() time.Duration {
 		return timed(func() {
-			chat.send(call, false)
+			chat.send(call)
 			var served sync.WaitGroup
 			for _, listener := range listeners {
 				served.Go(func() { listener.await(chat.ids[len(chat.ids)-1]) })

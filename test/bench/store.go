@@ -2,7 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -24,13 +27,11 @@ const tenant = api.DefaultOrganization
 // It fills a table quickly, and meters what a call asks of one.
 type scratch struct {
 	*system.System
-	dir    string
 	engine *embedded.Table
 }
 
 func newStore() *scratch {
-	s := &scratch{dir: newFolder()}
-	s.engine = openEngine(s.dir, embedded.Options{NoSync: true})
+	s := &scratch{engine: openEngine(newFolder(), embedded.Options{NoSync: true})}
 	s.System = system.New(system.Config{Table: s.engine, Bus: new(sink)})
 	must(s.PutChannel(ctx, access.Backend(tenant), "web", api.ChannelSpec{Type: "websocket"}))
 	must(s.PutChannel(ctx, access.Backend(tenant), "sms", api.ChannelSpec{Type: "sms"}))
@@ -44,7 +45,12 @@ func openEngine(dir string, opts embedded.Options) *embedded.Table {
 }
 
 // snapshot returns a data folder with all that the store holds now.
-func (s *scratch) snapshot() string { return copyFolder(s.dir) }
+func (s *scratch) snapshot() string {
+	backup, dir := must(os.Create(filepath.Join(newFolder(), "backup"))), newFolder()
+	check(errors.Join(s.engine.Backup(ctx, backup), backup.Close()))
+	must(embedded.Restore(ctx, backup.Name(), dir, embedded.Options{}))
+	return dir
+}
 
 func (s *scratch) room(id string) domain.Ref {
 	must(s.CreateRoom(ctx, access.Backend(tenant), api.NewRoom{RoomID: &id}))

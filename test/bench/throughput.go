@@ -1,122 +1,119 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	bolt "go.etcd.io/bbolt"
 )
 
-// A load is some clients, each of which sends as soon as it has been answered.
-type load struct {
-	name   string
-	target float64 // as a multiple of the bare rate
-	quoted string
-
-	clients []func()
-	cpu     func() time.Duration // of the server
-
-	rates []float64
-	sent  int64
-	spent time.Duration
+// A crowding says how many clients write to how many rooms. Each sends as soon as it has been answered.
+type crowding struct {
+	name           string
+	clients, rooms int
+	target         float64 // as a multiple of the baseline
 }
 
-// throughput runs the baseline and each load in short turns, because the time
-// that a flush takes drifts from one minute to the next.
-func throughput() []*report {
-	const rounds = 15
-	bare := &load{clients: []func(){bareCommit()}, cpu: func() time.Duration { return 0 }}
-	loads := []*load{
-		(&load{name: "1 client, 256 rooms", target: 0.5, quoted: "88–197"}).on(1, 256, false),
-		(&load{name: "1 client, 256 rooms, idempotency keys"}).on(1, 256, true),
-		(&load{name: "32 clients, 256 rooms", target: 1.5, quoted: "95–327"}).on(32, 256, false),
-		(&load{name: "32 clients, 1 room"}).on(32, 1, false),
-	}
-	for range rounds {
-		bare.round()
-		for _, l := range loads {
-			l.round()
-		}
-	}
+var crowdings = []crowding{
+	{"1 client", 1, 1, 1.9},
+	{"32 clients, 32 rooms", 32, 32, 1.6},
+	{"32 clients, 1 room", 32, 1, 4},
+}
 
-	r := newReport("durable writes", "a second", "slowest and fastest round", "of the bare rate", "server CPU each", "target", "RoomKit, quoted")
-	r.add("bare bbolt commits", whole(median(bare.rates)), bare.span())
-	for _, l := range loads {
-		ratios := make([]float64, rounds)
-		for i := range ratios {
-			ratios[i] = l.rates[i] / bare.rates[i]
+// A sender connects one participant, and returns the function that sends their next message.
+type sender func(url, room, participant, parent string) (send func())
+
+func overHTTP(url, room, participant, parent string) func() {
+	call := dial(url)
+	message := request{"POST /v1/inbound", fmt.Sprintf(`{"channel_id":"web","room_id":%q,"sender_id":%q,"parent_event_id":%q,"content":{"body":%q}}`,
+		room, participant, parent, prose(100))}
+	return func() { call(message) }
+}
+
+// overSocket also reads every message of its room, as a real client must.
+func overSocket(url, room, participant, parent string) func() {
+	s := openSocket(dial(url)(ticketFor(room, participant)))
+	frame := fmt.Sprintf(`{"ref":1,"action":"send","parent_event_id":%q,"content":{"body":%q}}`, parent, prose(100))
+	return func() {
+		if reply := s.ask(frame); !bytes.Contains(reply, []byte(`"status":201`)) {
+			fatalf("a send over a socket: %s", reply)
 		}
-		target := ""
-		if l.target > 0 {
-			target = verdict(fmt.Sprint(l.target, "×"), median(ratios) >= l.target)
+	}
+}
+
+// throughput runs the baseline and this code in short turns, because the time that a flush takes drifts from one minute to the next.
+func throughput() []*report {
+	const rounds = 9
+	r := newReport("durable writes a second", "over", "baseline", "now", "ratio", "target", "server CPU each, in ms")
+	for _, c := range crowdings {
+		for _, way := range []struct {
+			name    string
+			connect sender
+			replies bool
+		}{{"HTTP", overHTTP, false}, {"HTTP, replies", overHTTP, true}, {"sockets", overSocket, false}, {"sockets, replies", overSocket, true}} {
+			before, now := newLoad(serveBaseline(newFolder()), c, way.connect, way.replies), newLoad(serve(newFolder()), c, way.connect, way.replies)
+			ratio := median(sample(rounds, func() float64 {
+				old := before.round()
+				return now.round() / old
+			}))
+			r.add(c.name, way.name, whole(median(before.rates)), whole(median(now.rates)), times(ratio),
+				verdict(fmt.Sprint(c.target, "×"), ratio >= c.target), pair{before.cpuEach(), now.cpuEach()}.String())
+			endSection()
 		}
-		r.add(l.name, whole(median(l.rates)), l.span(), times(median(ratios)), ms(l.spent/time.Duration(l.sent)), target, l.quoted)
 	}
 	return []*report{r}
 }
 
-// bareCommit returns the least that a message could ask of bbolt: to replace one
-// small value and append another, in a transaction with the default options.
-func bareCommit() func() {
-	db := must(bolt.Open(filepath.Join(newFolder(), "bare.db"), 0o600, nil))
-	cleanUp(func() { _ = db.Close() })
-	value, n := []byte(prose(300)), 0
-	return func() {
-		n++
-		check(db.Update(func(tx *bolt.Tx) error {
-			bucket := must(tx.CreateBucketIfNotExists([]byte("items")))
-			check(bucket.Put([]byte("head"), value))
-			return bucket.Put(fmt.Appendf(nil, "message %010d", n), value)
-		}))
-	}
+// A load is some clients of one server.
+type load struct {
+	server
+	clients []func()
+	rates   []float64
+	sent    atomic.Int64
+	cpuAt0  time.Duration
 }
 
-// on gives the load a server of its own. Each client takes its share of the rooms in turn.
-func (l *load) on(clients, rooms int, keyed bool) *load {
-	server := serve(newFolder())
-	l.cpu = server.cpu
-	chats := newChats(dial(server.url), "room-", rooms)
-	for len(chats) < clients {
-		chats = append(chats, newChat(chats[0].room, len(chats)))
+// newLoad makes the rooms. With replies, each room has one thread that takes all of them.
+func newLoad(s server, c crowding, connect sender, replies bool) *load {
+	l, call := &load{server: s}, dial(s.url)
+	chats := newChats(call, "room-", c.rooms)
+	if s.program != baselineProgram { // which has no limit to raise
+		call(request{"PUT /v1/channels/web", `{"type":"websocket","max_writes_per_minute":1000000}`})
 	}
-	for next := range clients {
-		through := dial(server.url)
-		l.clients = append(l.clients, func() {
-			chats[next%len(chats)].send(through, keyed)
-			next += clients
-		})
-	}
-	// A speaker's first message also attaches them, which a running conversation seldom does.
-	spread(len(chats), func(i int) {
-		through := dial(server.url)
-		for range 2 * speakers {
-			chats[i].send(through, keyed)
+	for _, chat := range chats {
+		parent := ""
+		if replies {
+			parent = field(call(post(chat.room, "", prose(100))), "id")
 		}
-	})
+		for range c.clients / c.rooms {
+			l.clients = append(l.clients, connect(s.url, chat.room, person(len(l.clients)), parent))
+		}
+	}
+	l.round() // to warm up
+	l.rates, l.cpuAt0 = nil, s.cpu()
+	l.sent.Store(0)
 	return l
 }
 
-func (l *load) round() {
+// round returns a rate. It then waits for the relay, whose backlog would slow the other server's round.
+func (l *load) round() float64 {
 	const length = 300 * time.Millisecond
-	var sent atomic.Int64
 	var clients sync.WaitGroup
-	cpu, began := l.cpu(), time.Now()
+	sentBefore, began := l.sent.Load(), time.Now()
 	for _, send := range l.clients {
 		clients.Go(func() {
 			for time.Since(began) < length {
 				send()
-				sent.Add(1)
+				l.sent.Add(1)
 			}
 		})
 	}
 	clients.Wait()
-	l.rates = append(l.rates, float64(sent.Load())/time.Since(began).Seconds())
-	l.sent, l.spent = l.sent+sent.Load(), l.spent+l.cpu()-cpu
+	dial(l.url)(request{line: "GET /local/bus?after=1000000000"})
+	rate := float64(l.sent.Load()-sentBefore) / time.Since(began).Seconds()
+	l.rates = append(l.rates, rate)
+	return rate
 }
 
-func (l *load) span() string {
-	return whole(quantile(l.rates, 0)) + "–" + whole(quantile(l.rates, 1))
-}
+func (l *load) cpuEach() time.Duration { return (l.cpu() - l.cpuAt0) / time.Duration(l.sent.Load()) }

@@ -54,19 +54,17 @@ func (c *chat) speaker() string { return person(c.random.IntN(speakers)) }
 func (c *chat) text() string { return prose(shortest + c.random.IntN(longest-shortest+1)) }
 
 // send posts the next message.
-func (c *chat) send(through door, keyed bool) {
-	key := ""
-	if keyed {
-		key = fmt.Sprintf("%016x", c.random.Uint64())
-	}
-	body := fmt.Sprintf(`{"channel_id":"web","room_id":%q,"sender_id":%q,"parent_event_id":%q,"idempotency_key":%q,"content":{"body":%q}}`,
-		c.room, c.speaker(), c.parent(), key, c.text())
+func (c *chat) send(through door) { c.post(through, c.text()) }
+
+func (c *chat) post(through door, text string) {
+	body := fmt.Sprintf(`{"channel_id":"web","room_id":%q,"sender_id":%q,"parent_event_id":%q,"content":{"body":%q}}`,
+		c.room, c.speaker(), c.parent(), text)
 	c.ids = append(c.ids, field(through(request{"POST /v1/inbound", body}), "id"))
 }
 
 // newChats creates the channel and some rooms.
 func newChats(through door, prefix string, n int) []*chat {
-	through(request{"PUT /v1/channels/web", `{"type":"websocket","max_writes_per_minute":1000000}`})
+	through(request{"PUT /v1/channels/web", `{"type":"websocket"}`})
 	chats := make([]*chat, n)
 	for i := range chats {
 		chats[i] = newChat(fmt.Sprint(prefix, i), i)

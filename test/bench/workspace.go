@@ -40,12 +40,15 @@ func openWorkspace(parent string) {
 		}
 	}()
 
-	// With the flags of a release, but for this machine's architecture.
-	build := exec.Command("go", "build", "-tags", "lambda.norpc", "-trimpath", "-buildvcs=false", "-ldflags", "-s -w",
-		"-o", workspace.dir, "./cmd/threadroom", "./functions/...")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	check(build.Run())
-	flushDisks() // else the first section would wait for the binaries to reach the disk
+	build(".", workspace.dir, "./cmd/threadroom", "./functions/...")
+}
+
+// build uses the flags of a release, but this machine's architecture.
+func build(source, output string, packages ...string) {
+	cmd := exec.Command("go", append([]string{"build", "-tags", "lambda.norpc", "-trimpath", "-buildvcs=false", "-ldflags", "-s -w", "-o", output}, packages...)...)
+	cmd.Dir, cmd.Env, cmd.Stderr = source, append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	check(cmd.Run())
+	flushDisks() // else the next section would wait for the binaries to reach the disk
 }
 
 // command runs a built program with none of the user's environment, so that it

@@ -69,7 +69,7 @@ func simulate(t *testing.T, test func(*rig), wrap func(*rig) table.Table) {
 	t.Helper()
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, ctx: t.Context(), engine: tabletest.Embedded(t), bus: &fakeBus{}}
+		r := &rig{t: t, ctx: t.Context(), engine: tabletest.NewMemory(), bus: &fakeBus{}}
 		r.System = system.New(system.Config{Table: wrap(r), Bus: r.bus})
 		r.channel("web", api.ChannelSpec{Type: "websocket"})
 		r.channel("sms", api.ChannelSpec{Type: "sms"})

@@ -45,7 +45,7 @@ type hook struct {
 func withFleet(t *testing.T, faults tabletest.Faults, test func(*testing.T, *fleet)) {
 	synctest.Test(t, func(t *testing.T) {
 		faults.Conflicts, faults.Tokens = true, true
-		f := &fleet{seed: faults.Seed, engine: tabletest.Embedded(t)}
+		f := &fleet{seed: faults.Seed, engine: tabletest.NewMemory()}
 		f.faulty, f.direct = tabletest.NewFaulty(f.engine, faults), newService(f.seed, "direct", system.Config{Table: f.engine})
 		_, err := f.direct.PutChannel(t.Context(), access.Backend(org), "web", api.ChannelSpec{Type: "websocket"})
 		require.NoError(t, err)

@@ -111,7 +111,7 @@ type simulation struct {
 func simulate(t *testing.T, seed uint64) *simulation {
 	s := &simulation{seed: seed, bus: map[string][]bus.Entry{}, sockets: map[string]*socket{}, reached: map[string]bool{}}
 	synctest.Test(t, func(t *testing.T) {
-		s.began, s.engine = time.Now(), tabletest.Embedded(t)
+		s.began, s.engine = time.Now(), tabletest.NewMemory()
 		s.journal = &journal{
 			Table: s.engine, witness: newService(seed, "witness", system.Config{Table: s.engine}), failf: s.failf,
 			lives: map[domain.Ref][]*life{}, entries: map[string]*entry{},

@@ -29,7 +29,7 @@ type room struct {
 func open(tb testing.TB) room {
 	tb.Helper()
 	ctx := tb.Context()
-	r := room{system.New(system.Config{Table: tabletest.Embedded(tb)}), domain.Ref{Org: "acme", Room: "r"}}
+	r := room{system.New(system.Config{Table: tabletest.NewMemory()}), domain.Ref{Org: "acme", Room: "r"}}
 	_, err := r.svc.PutChannel(ctx, access.Backend("acme"), "web", api.ChannelSpec{Type: "websocket"})
 	require.NoError(tb, err)
 	_, err = r.svc.CreateRoom(ctx, access.Backend("acme"), api.NewRoom{RoomID: new("r")})

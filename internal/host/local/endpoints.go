@@ -28,7 +28,7 @@ func (s *Server) openEngine(ctx context.Context) (table.Table, error) {
 		}
 		return remote, nil
 	}
-	file, err := embedded.Open(s.cfg.DataDir, embedded.Options{NoSync: s.cfg.NoSync})
+	file, err := embedded.Open(s.cfg.DataDir, embedded.Options{NoSync: s.cfg.NoSync, Log: s.log})
 	if err != nil {
 		return nil, err
 	}

@@ -111,7 +111,7 @@ func (s *Server) open(ctx context.Context) (err error) {
 		return err
 	}
 	if file, ok := s.engine.(*embedded.Table); ok {
-		if err := file.DrainOldStream(func(changes []table.Change) error { return s.delivery.Enqueue(ctx, changes) }); err != nil {
+		if err := file.DrainOldStream(ctx, func(changes []table.Change) error { return s.delivery.Enqueue(ctx, changes) }); err != nil {
 			return fmt.Errorf("take over the deliveries that an earlier release left: %w", err)
 		}
 	} else {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/threadroom/threadroom/internal/edge/httpapi"
 	"github.com/threadroom/threadroom/internal/sweep"
+	"github.com/threadroom/threadroom/internal/table/embedded"
 )
 
 const (
@@ -40,8 +41,8 @@ func (s *Server) scheduledSweep(ctx context.Context) {
 
 // expire stands in for DynamoDB's TTL on the embedded engine.
 func (s *Server) expire(ctx context.Context) {
-	if engine, ok := s.engine.(interface{ Expire(time.Time) error }); ok {
-		if err := engine.Expire(s.clock.now()); err != nil {
+	if engine, ok := s.engine.(*embedded.Table); ok {
+		if err := engine.Expire(ctx, s.clock.now()); err != nil {
 			s.log.WarnContext(ctx, "expired items could not be removed", "error", err)
 		}
 	}

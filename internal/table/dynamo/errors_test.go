@@ -20,7 +20,7 @@ import (
 func requireKind(t *testing.T, want, err error) {
 	t.Helper()
 	require.Error(t, err)
-	for _, kind := range []error{table.ErrCondition, table.ErrContended, table.ErrUnknown, table.ErrLimit, table.ErrFull} {
+	for _, kind := range []error{table.ErrCondition, table.ErrContended, table.ErrUnknown, table.ErrLimit} {
 		require.Equal(t, errors.Is(want, kind), errors.Is(err, kind), "is %q a %q?", err, kind)
 	}
 }

@@ -1,95 +1,124 @@
 package embedded
 
 import (
-	"bytes"
 	"context"
-
-	bolt "go.etcd.io/bbolt"
+	"errors"
+	"fmt"
 
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// A group is a batch of commits that share one bbolt transaction, and therefore one fsync.
+// A group is the commits that share one flush. If several write one item, only its last state is stored.
 type group struct {
-	commits []commit
-	err     error // the transaction's error, which overrides each commit's own result
+	items   map[table.Key]*version
+	erased  map[string]bool // the key prefixes that Compact must rewrite
+	dropped [][]byte        // keys that are no item's, to delete
+
 	done    chan struct{}
+	err     error           // set before done is closed
+	stopped context.Context // ends if the disk fails for good
 }
 
-type commit struct {
-	writes  []table.Write
-	applied bool
+// version is an item's encoding before and after a group. Nil stands for an absent item.
+type version struct{ before, after []byte }
+
+// Wait implements table.Flush.
+func (g *group) Wait(ctx context.Context) error {
+	select {
+	case <-g.done:
+	case <-ctx.Done():
+	case <-g.stopped.Done():
+	}
+	if !g.ended() {
+		return fmt.Errorf("%w: %w", table.ErrUnknown, errors.Join(context.Cause(g.stopped), ctx.Err()))
+	}
+	return g.err
+}
+
+func (g *group) ended() bool {
+	select {
+	case <-g.done:
+		return true
+	default:
+		return false
+	}
 }
 
 // Commit implements table.Table. It ignores the idempotency token, because a response cannot be lost
 // within one process.
 //
-// Concurrent commits are written together (group commit). The first caller starts a group and becomes
-// its leader. While the leader waits for the previous group to reach the disk, later callers join its
-// group. The leader then writes them all. There is no batching delay, so a single writer does not
-// wait.
+// Commits that arrive during a flush share the next one. There is no batching delay, so a single writer does not wait.
 func (t *Table) Commit(ctx context.Context, token string, writes []table.Write) error {
 	if err := table.CheckCommit(token, writes); err != nil {
 		return err
 	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	g, position := t.join(writes)
-	if position == 0 {
-		t.lead(g)
-	}
-	<-g.done
-	switch {
-	case g.err != nil:
-		return g.err
-	case !g.commits[position].applied:
-		return table.ErrCondition
-	}
-	return nil
-}
-
-func (t *Table) join(writes []table.Write) (g *group, position int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.pending == nil {
-		// The leader overwrites this error, unless it panics.
-		t.pending = &group{err: table.ErrUnknown, done: make(chan struct{})}
-	}
-	g = t.pending
-	g.commits = append(g.commits, commit{writes: writes})
-	return g, len(g.commits) - 1
-}
-
-func (t *Table) lead(g *group) {
-	defer close(g.done)
-	t.writer.Lock()
-	defer t.writer.Unlock()
-
-	t.mu.Lock()
-	t.pending = nil
-	t.mu.Unlock()
-
-	g.err = t.update(func(tx *bolt.Tx) (changed bool, err error) {
-		for i := range g.commits {
-			c := &g.commits[i]
-			if c.applied, err = t.apply(tx, c.writes); err != nil {
-				return false, err
-			}
-			changed = changed || c.applied
+	return t.change(ctx, func(g *group) error {
+		if readVoid(table.PipelineOf(ctx)) {
+			return table.ErrCondition
 		}
-		return changed, nil
+		return t.apply(g, writes)
 	})
 }
 
-// apply checks every condition before it writes anything, so that a failed commit leaves nothing to
-// roll back in the shared transaction.
-func (t *Table) apply(tx *bolt.Tx, writes []table.Write) (applied bool, err error) {
-	cursor := tx.Bucket(itemsBucket).Cursor()
-	stored := make([]*table.Item, len(writes))
+// readVoid reports whether a pipeline has read a commit whose flush then failed.
+func readVoid(p *table.Pipeline) bool {
+	if p == nil {
+		return false
+	}
+	g, ok := p.Unflushed.(*group)
+	return ok && g.ended() && g.err != nil
+}
+
+// change calls edit on the open group, and waits for that group's flush. It also waits if edit
+// refuses, so that the caller's next read sees the commit that caused the refusal.
+func (t *Table) change(ctx context.Context, edit func(*group) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := t.folder.disk.outage(); err != nil {
+		return err
+	}
+	g, refusal := t.join(edit)
+	if g == nil {
+		return refusal
+	}
+	if p := table.PipelineOf(ctx); p != nil && refusal == nil {
+		p.Accepted()
+	}
+	if err := g.Wait(ctx); err != nil {
+		return err
+	}
+	return refusal
+}
+
+func (t *Table) join(edit func(*group) error) (*group, error) {
+	t.inUse.RLock()
+	defer t.inUse.RUnlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closing || t.db == nil {
+		return nil, errClosed
+	}
+	if t.open == nil {
+		t.open = &group{items: map[table.Key]*version{}, erased: map[string]bool{}, done: make(chan struct{}), stopped: t.folder.disk.stopped}
+		select {
+		case t.wake <- struct{}{}:
+		default:
+		}
+	}
+	return t.open, edit(t.open)
+}
+
+// apply adds a commit to a group. It checks every condition first, so that a refusal leaves nothing to undo. It needs t.mu.
+func (t *Table) apply(g *group, writes []table.Write) error {
+	values, stored := make([][]byte, len(writes)), make([]*table.Item, len(writes))
 	for i := range writes {
-		if stored[i], err = peek(cursor, writes[i].Item.Key); err != nil || !writes[i].Holds(stored[i]) {
-			return false, err
+		var err error
+		if values[i], stored[i], err = t.latest(writes[i].Item.Key); err != nil {
+			return err
+		}
+		if !writes[i].Holds(stored[i]) {
+			return table.ErrCondition
 		}
 	}
 	for i := range writes {
@@ -97,62 +126,35 @@ func (t *Table) apply(tx *bolt.Tx, writes []table.Write) (applied bool, err erro
 		if w.Op == table.Check {
 			continue
 		}
-		if err := replace(tx, w.Item.Key, stored[i], w.Result(stored[i])); err != nil {
-			return false, err
+		if g.items[w.Item.Key] == nil {
+			g.items[w.Item.Key] = &version{before: values[i]}
 		}
+		g.items[w.Item.Key].after = encodeItem(w.Result(stored[i]))
+		g.noteErased(w, stored[i])
 	}
-	return true, nil
+	return nil
 }
 
-// peek returns the stored item, or nil. The item's Data is valid only until the transaction ends.
-func peek(cursor *bolt.Cursor, key table.Key) (*table.Item, error) {
-	want := itemKey(key)
-	k, v := cursor.Seek(want)
-	if !bytes.Equal(k, want) {
-		return nil, nil
-	}
-	item, err := peekItem(key, v)
-	return &item, err
-}
-
-// replace stores after in place of before, and updates the index entries that changed. Nil stands for
-// an absent item.
-func replace(tx *bolt.Tx, key table.Key, before, after *table.Item) (err error) {
-	var absent table.Item
-	if before == nil {
-		before = &absent
-	}
-	if after == nil {
-		after = &absent
-		err = tx.Bucket(itemsBucket).Delete(itemKey(key))
-	} else {
-		err = tx.Bucket(itemsBucket).Put(itemKey(key), encodeItem(after))
+// latest returns an item as the accepted commits leave it, and its encoding. It needs t.mu.
+func (t *Table) latest(key table.Key) (value []byte, _ *table.Item, err error) {
+	value, g := t.unflushed(key)
+	if g == nil {
+		value, err = t.flushed(key)
 	}
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	for _, index := range table.Indexes {
-		if from, to := before.In(index), after.In(index); from != to {
-			if err := move(tx.Bucket(bucketName(index)), entryKey(from, key), entryKey(to, key)); err != nil {
-				return err
-			}
-		}
-	}
-	if before.Expires == after.Expires {
-		return nil
-	}
-	return move(tx.Bucket(expiryBucket), expiryKey(before.Expires, key), expiryKey(after.Expires, key))
+	item, err := peekItem(key, value)
+	return value, item, err
 }
 
-// move replaces one entry with another. Nil stands for no entry.
-func move(bucket *bolt.Bucket, from, to []byte) error {
-	if from != nil {
-		if err := bucket.Delete(from); err != nil {
-			return err
+// unflushed returns an item's latest encoding and the group that holds it. The group is nil if all
+// of the item's commits are on disk. It needs t.mu.
+func (t *Table) unflushed(key table.Key) ([]byte, *group) {
+	for _, g := range [...]*group{t.open, t.flushing} {
+		if g != nil && g.items[key] != nil {
+			return g.items[key].after, g
 		}
 	}
-	if to == nil {
-		return nil
-	}
-	return bucket.Put(to, nil)
+	return nil, nil
 }

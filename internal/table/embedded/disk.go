@@ -2,74 +2,177 @@ package embedded
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
 
-	bolt "go.etcd.io/bbolt"
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-func (t *Table) view(ctx context.Context, read func(*bolt.Tx) error) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if err := t.stopped.Load(); err != nil {
-		return *err
-	}
-	return t.db.View(read)
+const (
+	retryInterval = 100 * time.Millisecond
+	restoreAdvice = "Restore a backup with `threadroom restore`"
+)
+
+// disk is the file system that Pebble gets. Pebble ends the process when it cannot write its log or
+// its manifest, so it is never told of a failure:
+//
+//   - A create, rename or write that fails is retried until it succeeds. Meanwhile commits are refused.
+//   - A sync that fails never returns, because a later one that succeeds would prove nothing.
+//     Commits are refused until a restart.
+type disk struct {
+	vfs.FS
+	noSync bool
+
+	stopped context.Context // ends, with the cause, when the disk has failed for good
+	cancel  context.CancelCauseFunc
+
+	log        atomic.Pointer[logFile] // the one that Pebble is writing
+	lastOpened atomic.Pointer[string]
+	damage     atomic.Pointer[table.Outage]
+
+	mu       sync.Mutex
+	retrying []*table.Outage // one for each call that is being retried
 }
 
-// update runs write in a transaction, and commits only if write reports a change. The caller must hold t.writer.
-func (t *Table) update(write func(*bolt.Tx) (changed bool, err error)) error {
-	if err := t.stopped.Load(); err != nil {
-		return *err
+func newDisk(fs vfs.FS, noSync bool) *disk {
+	d := &disk{FS: fs, noSync: noSync}
+	d.stopped, d.cancel = context.WithCancelCause(context.Background())
+	return d
+}
+
+// outage returns the reason why commits are refused, or nil.
+func (d *disk) outage() error {
+	if damage := d.damage.Load(); damage != nil {
+		return damage
 	}
-	tx, err := t.db.Begin(true)
-	if err != nil {
+	return d.stuck()
+}
+
+// stuck returns the reason why a call by Pebble is not returning, or nil.
+func (d *disk) stuck() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.retrying) > 0 {
+		return d.retrying[0]
+	}
+	return context.Cause(d.stopped)
+}
+
+// unlessStuck waits for a job that writes through Pebble. If the disk fails, it returns and leaves the job waiting.
+func (d *disk) unlessStuck(job func() error) error {
+	result := make(chan error, 1)
+	go func() { result <- job() }()
+	for ticks := time.Tick(retryInterval); ; {
+		select {
+		case err := <-result:
+			return err
+		case <-ticks:
+			if err := d.stuck(); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// retry calls write until it succeeds.
+func (d *disk) retry(write func() error) {
+	err := write()
+	if err == nil {
+		return
+	}
+	outage := writeFailed(err)
+	d.mu.Lock()
+	d.retrying = append(d.retrying, outage)
+	d.mu.Unlock()
+	for ; err != nil; err = write() {
+		time.Sleep(retryInterval)
+	}
+	d.mu.Lock()
+	d.retrying = slices.DeleteFunc(d.retrying, func(o *table.Outage) bool { return o == outage })
+	d.mu.Unlock()
+}
+
+// stop refuses all commits from now on.
+func (d *disk) stop(cause error) error {
+	d.cancel(&table.Outage{Notice: "the store has stopped after a failed write: check the server's disk, then restart it", Cause: cause})
+	return context.Cause(d.stopped)
+}
+
+func diskFull(err error) bool {
+	return slices.ContainsFunc(fullErrnos, func(errno syscall.Errno) bool { return errors.Is(err, errno) })
+}
+
+func writeFailed(cause error) *table.Outage {
+	if diskFull(cause) {
+		return &table.Outage{Notice: "the server's disk is full: free some space, then retry", Cause: cause}
+	}
+	return &table.Outage{Notice: "the server cannot write to its data folder: its log says why", Cause: cause}
+}
+
+// readFailed returns the error for a read that Pebble could not make.
+func (d *disk) readFailed(err error) error {
+	if info := pebble.ExtractDataCorruptionInfo(err); info != nil {
+		return d.damaged(info.Path, info.Details)
+	}
+	if pebble.IsCorruptionError(err) || errors.Is(err, syscall.EIO) || errors.Is(err, io.EOF) {
+		return d.damaged(tableDir, err)
+	}
+	return &table.Outage{Notice: "the server cannot read its data folder: its log says why", Cause: err}
+}
+
+// damaged refuses all commits from now on, because restoring a backup would lose them.
+func (d *disk) damaged(path string, cause error) *table.Outage {
+	outage := &table.Outage{
+		Notice: fmt.Sprintf("the data file %s is damaged. %s", filepath.Base(path), restoreAdvice),
+		Cause:  fmt.Errorf("%s: %w", path, cause),
+	}
+	d.damage.CompareAndSwap(nil, outage)
+	return outage
+}
+
+// Open implements vfs.FS.
+func (d *disk) Open(name string, opts ...vfs.OpenOption) (vfs.File, error) {
+	d.lastOpened.Store(&name)
+	return d.FS.Open(name, opts...)
+}
+
+// Create implements vfs.FS.
+func (d *disk) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	f := &file{disk: d}
+	d.retry(func() (err error) {
+		f.File, err = d.FS.Create(name, category)
 		return err
+	})
+	if !strings.HasSuffix(name, logSuffix) {
+		return f, nil
 	}
-	defer func() { _ = tx.Rollback() }() // fails only after a commit
-	if changed, err := write(tx); err != nil || !changed {
-		return err
-	}
-	id := tx.ID()
-	if err := tx.Commit(); err != nil {
-		return t.commitFailed(id, err)
-	}
+	log := &logFile{file: f}
+	d.log.Store(log)
+	return log, nil
+}
+
+// Rename implements vfs.FS.
+func (d *disk) Rename(from, to string) error {
+	d.retry(func() error { return d.FS.Rename(from, to) })
 	return nil
 }
 
-// commitFailed determines whether the failed transaction id took effect, and returns the matching error.
-//
-// bbolt writes to free pages, syncs, switches to the new pages, and syncs again. A failure before the
-// switch leaves the table unchanged. After the switch, readers see a commit that may not be on disk,
-// and a later successful sync does not prove that it is. In that case the engine stops, so that it
-// acknowledges nothing that depends on data that a restart could lose.
-func (t *Table) commitFailed(id int, cause error) error {
-	switched := true
-	_ = t.db.View(func(tx *bolt.Tx) error { // if even this fails, assume the worst
-		switched = tx.ID() >= id
-		return nil
-	})
-	switch {
-	case switched:
-		stop := fmt.Errorf("table: stopped after a failed write to %s; check the disk, then restart: %w", t.dir, cause)
-		t.stopped.Store(&stop)
-		return fmt.Errorf("%w: %w", table.ErrUnknown, stop)
-	case diskFull(cause):
-		return fmt.Errorf("%w: free some space for %s: %w", table.ErrFull, t.dir, cause)
-	default:
-		return fmt.Errorf("table: write to %s: %w", t.dir, cause)
+// OpenDir implements vfs.FS.
+func (d *disk) OpenDir(name string) (vfs.File, error) {
+	dir, err := d.FS.OpenDir(name)
+	if err != nil {
+		return nil, err
 	}
-}
-
-// diskFull compares error text, because bbolt does not wrap the errno when it fails to grow the file.
-func diskFull(err error) bool {
-	for _, errno := range fullErrnos {
-		if strings.HasSuffix(err.Error(), errno.Error()) {
-			return true
-		}
-	}
-	return false
+	return &file{File: dir, disk: d}, nil
 }

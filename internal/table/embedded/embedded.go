@@ -1,114 +1,160 @@
-// Package embedded is the table engine of the local server. It keeps the table in one bbolt file,
-// enforces DynamoDB's limits, and needs no separate process.
+// Package embedded is the table engine of the local server. It keeps the table in a folder with
+// Pebble, a log-structured store with checksums. It enforces DynamoDB's limits, and needs no other process.
 //
-// A commit that has been acknowledged is on disk. Commits that arrive while the
-// disk is busy share the next flush. The engine starts no goroutine and reads no
-// clock, so it also runs under simulated time.
+// A commit that has been acknowledged is on disk, and a read without a [table.Pipeline] sees no other.
+// A full disk or a damaged file gives a [table.Outage].
+//
+// commit.go accepts commits, flush.go writes them, and read.go reads them. folder.go describes the
+// files, and layout.go the keys. disk.go stands between Pebble and a disk that fails.
 package embedded
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"io"
+	"log/slog"
 	"sync"
-	"sync/atomic"
-	"time"
 
-	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/threadroom/threadroom/internal/table"
 )
 
-const fileName = "threadroom.db"
+var errClosed = errors.New("table: it has been closed")
 
 // Options configure Open.
 type Options struct {
-	// NoSync skips fsync. A power cut can then corrupt the file, so use it only in tests.
+	// NoSync skips fsync. A power cut can then damage the folder, so use it only in tests.
 	NoSync bool
+	// Log gets the progress of a migration, and the errors of background work. The default discards them.
+	Log *slog.Logger
+
+	fs vfs.FS // for tests; the default is the real file system
 }
 
 // Table is a table.Table and a table.Scanner in a folder.
 type Table struct {
-	dir string
-	db  *bolt.DB
+	folder folder
+	lock   io.Closer
+	close  func() error
 
-	mu      sync.Mutex
-	pending *group // the commits waiting for the writer lock, or nil
+	// longJob is held by a backup or a compaction, and to replace or close db. Take it before inUse.
+	longJob sync.Mutex
+	// inUse is held for reading by whoever uses db, and for writing to replace or close it.
+	inUse    sync.RWMutex
+	db       *pebble.DB // nil once it is closed
+	readOnly bool       // until the disk has space to open db for writing; only the flusher changes it
 
-	writer  sync.Mutex            // held while a group is written
-	stopped atomic.Pointer[error] // set after a failed write leaves the file's state unknown
+	mu       sync.Mutex
+	closing  bool
+	open     *group           // the accepted commits that wait for the next flush, or nil
+	flushing *group           // those that are being flushed, or nil
+	stable   *pebble.Iterator // the table as it was before that flush
+	flushes  uint64           // how many have succeeded, in all runs
+	cache    itemCache
+
+	wake    chan struct{} // tells the flusher that there is an open group
+	flusher sync.WaitGroup
+	receipt *receipt
 }
 
-// Exists reports whether dir holds a table.
-func Exists(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, fileName))
-	return err == nil
-}
-
-// Open opens the table in dir, and creates both if need be. Only one Table at a
-// time can have a folder open.
+// Open opens the table in dir. It creates one if there is none, and migrates one that an earlier
+// release stored. Only one Table at a time can have a folder open.
 func Open(dir string, opts Options) (*Table, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("create the data folder %s: %w", dir, err)
-	}
-	db, err := bolt.Open(filepath.Join(dir, fileName), 0o600, &bolt.Options{
-		Timeout:      time.Nanosecond, // try the file lock once; zero would wait forever
-		NoSync:       opts.NoSync,
-		NoGrowSync:   opts.NoSync,
-		NoStatistics: true,
-		FreelistType: bolt.FreelistMapType,
-		// The freelist is long after a large deletion, and every commit would write all of it. Close saves it
-		// instead, and after a crash bbolt rebuilds it from the tree.
-		NoFreelistSync: true,
-	})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("the data folder %s is in use by another process: stop that one, or choose another folder", dir)
-	}
+	f := newFolder(dir, opts)
+	lock, err := f.lock()
 	if err != nil {
-		return nil, fmt.Errorf("open %s in the data folder %s: %w", fileName, dir, err)
+		return nil, err
 	}
-	t := &Table{dir: dir, db: db}
-	if err := t.prepare(); err != nil {
-		return nil, errors.Join(fmt.Errorf("open %s in the data folder %s: %w", fileName, dir, err), db.Close())
+	t := &Table{folder: f, lock: lock, cache: newItemCache(), wake: make(chan struct{}, 1)}
+	if err := t.openDB(); err != nil {
+		return nil, errors.Join(fmt.Errorf("open the data folder %s: %w", dir, err), t.closeDB())
 	}
+	t.flusher.Go(t.flushLoop)
+	t.close = sync.OnceValue(t.shutdown)
 	return t, nil
 }
 
-// prepare creates the buckets of a new file, or checks the layout of an existing one. The check writes
-// nothing, so that a table on a full disk can still be read.
-func (t *Table) prepare() error {
-	created := false
-	err := t.update(func(tx *bolt.Tx) (bool, error) {
-		if name, _ := tx.Cursor().First(); name != nil {
-			return false, checkLayout(tx)
-		}
-		created = true
-		return true, createLayout(tx)
-	})
-	if created && err == nil && !t.db.NoSync {
-		syncFolder(t.dir)
-		syncFolder(filepath.Dir(t.dir))
+// openDB checks the folder before it writes to it, because Pebble would delete the files that a damaged manifest omits.
+func (t *Table) openDB() (err error) {
+	if err := t.folder.prepare(); err != nil {
+		return err
 	}
-	return err
+	if t.db, err = t.folder.openChecked(); err != nil {
+		return err
+	}
+	t.readOnly = true
+	if t.flushes, err = t.folder.checkReceipt(t.db); err != nil {
+		return err
+	}
+	if err := t.makeWritable(); !diskFull(err) {
+		return err
+	}
+	t.folder.log.Warn("the disk is full: the store can be read, and takes writes again once there is space", "folder", t.folder.dir)
+	return nil
 }
 
-// syncFolder syncs a directory, so that its entries survive a power cut. It ignores errors, because
-// Windows and some network file systems do not support this.
-func syncFolder(dir string) {
-	if f, err := os.Open(filepath.Clean(dir)); err == nil {
-		_ = f.Sync()
-		_ = f.Close()
+// makeWritable replaces the read-only db, if the disk has space for that.
+func (t *Table) makeWritable() (err error) {
+	if err := t.folder.checkSpaceToOpen(); err != nil {
+		return err
 	}
+	if !t.longJob.TryLock() {
+		return &table.Outage{Notice: "the store takes no writes until its backup has ended", Cause: pebble.ErrReadOnly}
+	}
+	defer t.longJob.Unlock()
+	t.inUse.Lock()
+	defer t.inUse.Unlock()
+	err = t.db.Close()
+	t.db = nil
+	if err == nil {
+		t.receipt, err = t.folder.openReceipt()
+	}
+	if err == nil {
+		t.db, err = pebble.Open(t.folder.path(tableDir), t.folder.pebbleOptions())
+	}
+	if err != nil {
+		return t.folder.disk.stop(err)
+	}
+	t.readOnly = false
+	return nil
 }
 
-// Close waits for the calls under way, and releases the folder.
-func (t *Table) Close() error {
-	t.writer.Lock()
-	defer t.writer.Unlock()
-	if t.stopped.Load() == nil {
-		// Saving the freelist only speeds up the next Open, so an error is ignored.
-		t.db.NoFreelistSync = false
-		_ = t.db.Update(func(*bolt.Tx) error { return nil })
+// Health returns a [table.Outage] if the table cannot be written, or has met a damaged file.
+func (t *Table) Health(ctx context.Context) error {
+	return t.change(ctx, func(*group) error { return nil })
+}
+
+// Close waits for the calls under way, does what [Table.Compact] does, and releases the folder.
+func (t *Table) Close() error { return t.close() }
+
+func (t *Table) shutdown() error {
+	// Compacting needs space. If there is none, the next run does it.
+	err := t.Compact(context.Background())
+	if outage, ok := errors.AsType[*table.Outage](err); ok {
+		t.folder.log.Warn("deleted text stays in the data folder until the next run", "error", outage)
+		err = nil
 	}
-	return t.db.Close()
+	t.mu.Lock()
+	t.closing = true
+	close(t.wake)
+	t.mu.Unlock()
+	return cmp.Or(t.folder.disk.unlessStuck(func() error {
+		t.flusher.Wait()
+		return t.closeDB()
+	}), err)
+}
+
+func (t *Table) closeDB() (err error) {
+	t.longJob.Lock()
+	defer t.longJob.Unlock()
+	t.inUse.Lock()
+	defer t.inUse.Unlock()
+	if t.db != nil {
+		err, t.db = t.db.Close(), nil
+	}
+	return errors.Join(err, t.receipt.close(), t.lock.Close())
 }

@@ -4,72 +4,55 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
-
-	bolt "go.etcd.io/bbolt"
 
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// The file's layout. It is a released format: any change needs a new version,
-// and a way to open the old one.
-//
-//	bucket                  key                                 value
-//	meta                    "version"                           "1"
-//	items                   tuple(pk, sk)                       see encodeItem
-//	threads, due, listings  tuple(index pk, index sk, pk, sk)   empty
-//	expiry                  8 bytes of seconds + tuple(pk, sk)  empty
-//	stream                  tuple(pk, sk)                       empty; only read, by DrainOldStream
-const version = "1"
+// space is the first byte of a key in Pebble. The keys and values are a storage format: any change
+// needs a new layoutVersion, and a way to open the old one.
+type space byte
 
-var (
-	metaBucket   = []byte("meta")
-	itemsBucket  = []byte("items")
-	expiryBucket = []byte("expiry")
-	streamBucket = []byte("stream")
-	versionKey   = []byte("version")
+const (
+	itemSpace     space = 'i' // tuple(pk, sk); for the value, see encodeItem
+	threadsSpace  space = 't' // tuple(index pk, index sk, pk, sk)
+	dueSpace      space = 'd' // the same
+	listingsSpace space = 'l' // the same
+	expirySpace   space = 'x' // 8 bytes of seconds + tuple(pk, sk)
+	streamSpace   space = 's' // tuple(pk, sk); see DrainOldStream
+	erasedSpace   space = 'e' // 8 bytes of a flush's number; see putErased
+	flushesSpace  space = 'f' // one key; see countFlush
 
-	errDamaged = errors.New("table: the data file is damaged; restore it from a backup")
+	spaceSize = 1
 )
 
-func bucketName(index table.Index) []byte {
-	if index == table.Primary {
-		return itemsBucket
+var errEncoding = errors.New("table: an item is not encoded as it should be")
+
+func spaceOf(index table.Index) space {
+	switch index {
+	case table.Threads:
+		return threadsSpace
+	case table.Due:
+		return dueSpace
+	case table.Listings:
+		return listingsSpace
+	default:
+		return itemSpace
 	}
-	return []byte(index)
 }
 
-func bucketNames() [][]byte {
-	names := [][]byte{metaBucket, itemsBucket, expiryBucket, streamBucket}
-	for _, index := range table.Indexes {
-		names = append(names, bucketName(index))
+func (s space) bounds() (low, high []byte) { return []byte{byte(s)}, []byte{byte(s) + 1} }
+
+func (s space) key(texts ...string) []byte {
+	size := spaceSize + 1 // with room for afterAll
+	for _, text := range texts {
+		size += len(text) + len(terminator)
 	}
-	return names
+	return appendKey(make([]byte, 0, size), s, texts...)
 }
 
-func createLayout(tx *bolt.Tx) error {
-	for _, name := range bucketNames() {
-		if _, err := tx.CreateBucket(name); err != nil {
-			return err
-		}
-	}
-	return tx.Bucket(metaBucket).Put(versionKey, []byte(version))
-}
-
-func checkLayout(tx *bolt.Tx) error {
-	meta := tx.Bucket(metaBucket)
-	if meta == nil || meta.Get(versionKey) == nil {
-		return errors.New("it is not a Threadroom data file: choose another folder")
-	}
-	if found := string(meta.Get(versionKey)); found != version {
-		return fmt.Errorf("it has layout %q, and this release reads layout %q: use a newer release", found, version)
-	}
-	if slices.ContainsFunc(bucketNames(), func(name []byte) bool { return tx.Bucket(name) == nil }) {
-		return errDamaged
-	}
-	return nil
+func appendKey(b []byte, s space, texts ...string) []byte {
+	return appendTuple(append(b, byte(s)), texts...)
 }
 
 // A tuple encodes a list of strings so that byte order matches list order. Each string ends with
@@ -89,27 +72,19 @@ func appendTuple(b []byte, texts ...string) []byte {
 	return b
 }
 
-func tuple(texts ...string) []byte {
-	size := 1 // room for afterAll
-	for _, text := range texts {
-		size += len(text) + len(terminator)
-	}
-	return appendTuple(make([]byte, 0, size), texts...)
-}
-
 func decodeTuple(b []byte, texts ...*string) error {
 	rest := string(b)
 	for _, text := range texts {
 		escaped, after, found := strings.Cut(rest, terminator)
 		if !found {
-			return errDamaged
+			return errEncoding
 		}
 		*text, rest = strings.ReplaceAll(escaped, escapedZero, "\x00"), after
 	}
 	return nil
 }
 
-func itemKey(key table.Key) []byte { return tuple(key.PK, key.SK) }
+func itemKey(key table.Key) []byte { return itemSpace.key(key.PK, key.SK) }
 
 func decodeItemKey(b []byte) (key table.Key, err error) {
 	err = decodeTuple(b, &key.PK, &key.SK)
@@ -117,11 +92,11 @@ func decodeItemKey(b []byte) (key table.Key, err error) {
 }
 
 // entryKey is nil for an item that is not in the index.
-func entryKey(at table.IndexKey, key table.Key) []byte {
+func entryKey(index table.Index, at table.IndexKey, key table.Key) []byte {
 	if at == (table.IndexKey{}) {
 		return nil
 	}
-	return tuple(at.PK, at.SK, key.PK, key.SK)
+	return spaceOf(index).key(at.PK, at.SK, key.PK, key.SK)
 }
 
 const secondsSize = 8
@@ -131,7 +106,7 @@ func expiryKey(seconds int64, key table.Key) []byte {
 	if seconds <= 0 {
 		return nil
 	}
-	return appendTuple(binary.BigEndian.AppendUint64(nil, uint64(seconds)), key.PK, key.SK)
+	return appendTuple(binary.BigEndian.AppendUint64(expirySpace.key(), uint64(seconds)), key.PK, key.SK)
 }
 
 // texts lists an item's text fields in their stored order.
@@ -140,10 +115,17 @@ func texts(i *table.Item) [7]*string {
 }
 
 // encodeItem writes ten varints (Format, Count, Expires, and the length of each
-// text), then the texts, then Data.
+// text), then the texts, then Data. It returns nil for nil.
 func encodeItem(item *table.Item) []byte {
-	const usualHeader = 24
-	b := make([]byte, 0, usualHeader+item.Size())
+	if item == nil {
+		return nil
+	}
+	const usualHeader = 16
+	size := usualHeader + len(item.Data)
+	for _, text := range texts(item) {
+		size += len(*text)
+	}
+	b := make([]byte, 0, size)
 	b = binary.AppendVarint(b, int64(item.Format))
 	b = binary.AppendVarint(b, item.Count)
 	b = binary.AppendVarint(b, item.Expires)
@@ -156,37 +138,45 @@ func encodeItem(item *table.Item) []byte {
 	return append(b, item.Data...)
 }
 
-// peekItem decodes an item whose Data still points into b, and so is valid only
-// until the transaction ends.
-func peekItem(key table.Key, b []byte) (table.Item, error) {
+// peekItem decodes an item whose Data still points into b. It returns nil for nil.
+func peekItem(key table.Key, b []byte) (*table.Item, error) {
+	if b == nil {
+		return nil, nil
+	}
+	item := &table.Item{Key: key}
+	return item, decodeFields(item, b)
+}
+
+func decodeItem(key table.Key, b []byte) (table.Item, error) {
+	item := table.Item{Key: key}
+	err := decodeFields(&item, b)
+	item.Data = bytes.Clone(item.Data)
+	return item, err
+}
+
+func decodeFields(item *table.Item, b []byte) error {
 	var header [10]int64
 	for i := range header {
 		n, width := binary.Varint(b)
 		if width <= 0 {
-			return table.Item{}, errDamaged
+			return errEncoding
 		}
 		header[i], b = n, b[width:]
 	}
 	lengths, total := header[3:], int64(0)
 	for _, length := range lengths {
 		if length < 0 || length > int64(len(b))-total {
-			return table.Item{}, errDamaged
+			return errEncoding
 		}
 		total += length
 	}
-	item := table.Item{Key: key, Format: int(header[0]), Count: header[1], Expires: header[2]}
+	item.Format, item.Count, item.Expires = int(header[0]), header[1], header[2]
 	all := string(b[:total]) // one allocation for all the texts
-	for i, text := range texts(&item) {
+	for i, text := range texts(item) {
 		*text, all = all[:lengths[i]], all[lengths[i]:]
 	}
 	if data := b[total:]; len(data) > 0 {
 		item.Data = data
 	}
-	return item, nil
-}
-
-func decodeItem(key table.Key, b []byte) (table.Item, error) {
-	item, err := peekItem(key, b)
-	item.Data = bytes.Clone(item.Data)
-	return item, err
+	return nil
 }

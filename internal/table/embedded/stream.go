@@ -1,23 +1,27 @@
 package embedded
 
 import (
+	"bytes"
 	"context"
-
-	bolt "go.etcd.io/bbolt"
 
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// DrainOldStream calls take with the undelivered insertions that an earlier release left in the stream
-// bucket. It deletes them once take has succeeded.
-func (t *Table) DrainOldStream(take func([]table.Change) error) error {
+// DrainOldStream calls take with the undelivered insertions that the first release left in its
+// file. It deletes them once take has succeeded.
+func (t *Table) DrainOldStream(ctx context.Context, take func([]table.Change) error) error {
 	var changes []table.Change
-	err := t.view(context.Background(), func(tx *bolt.Tx) error {
-		return tx.Bucket(streamBucket).ForEach(func(k, _ []byte) error {
-			key, err := decodeItemKey(k)
-			changes = append(changes, table.Change{Key: key})
-			return err
-		})
+	var keys [][]byte
+	low, high := streamSpace.bounds()
+	err := t.view(low, high, func(v view) error {
+		for v.First(); v.Valid(); v.Next() {
+			key, err := decodeItemKey(v.Key()[spaceSize:])
+			if err != nil {
+				return err
+			}
+			changes, keys = append(changes, table.Change{Key: key}), append(keys, bytes.Clone(v.Key()))
+		}
+		return nil
 	})
 	if err != nil || len(changes) == 0 {
 		return err
@@ -25,13 +29,13 @@ func (t *Table) DrainOldStream(take func([]table.Change) error) error {
 	if err := take(changes); err != nil {
 		return err
 	}
-	t.writer.Lock()
-	defer t.writer.Unlock()
-	return t.update(func(tx *bolt.Tx) (bool, error) {
-		if err := tx.DeleteBucket(streamBucket); err != nil {
-			return false, err
-		}
-		_, err := tx.CreateBucket(streamBucket)
-		return true, err
+	return t.drop(ctx, keys)
+}
+
+// drop deletes keys that are no item's.
+func (t *Table) drop(ctx context.Context, keys [][]byte) error {
+	return t.change(ctx, func(g *group) error {
+		g.dropped = append(g.dropped, keys...)
+		return nil
 	})
 }

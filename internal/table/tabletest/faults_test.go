@@ -25,7 +25,7 @@ var a, b = item("a", "1"), item("b", "1")
 // withFaults runs a test in simulated time. Its scans see the inner table.
 func withFaults(t *testing.T, faults Faults, test func(subject, *Faulty)) {
 	synctest.Test(t, func(t *testing.T) {
-		engine := Embedded(t)
+		engine := NewMemory()
 		f := NewFaulty(engine, faults)
 		test(subject{t, wrapped{f.Handler("test"), engine}}, f)
 	})

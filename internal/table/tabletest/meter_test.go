@@ -20,13 +20,13 @@ type wrapped struct {
 
 func TestMeterKeepsTheContract(t *testing.T) {
 	Contract(t, func(tb testing.TB) Engine {
-		engine := Embedded(tb)
+		engine := NewMemory()
 		return wrapped{NewMeter(engine, 0), engine}
 	})
 }
 
 func TestMeterBillsWrites(t *testing.T) {
-	engine := Embedded(t)
+	engine := NewMemory()
 	meter := NewMeter(engine, 0)
 	a, b := item("a", "1"), item("b", "1")
 	always := func(i table.Item) table.Write { return put(i, table.AnyRev) }
@@ -54,7 +54,7 @@ func TestMeterBillsWrites(t *testing.T) {
 }
 
 func TestMeterBillsReads(t *testing.T) {
-	engine := Embedded(t)
+	engine := NewMemory()
 	meter := NewMeter(engine, 0)
 	s := subject{t, wrapped{meter, engine}}
 	a, b := sized(listed(item("a", "1"), "l", "1"), 4097), item("b", "1")
@@ -72,7 +72,7 @@ func TestMeterBillsReads(t *testing.T) {
 
 func TestMeterCountsTheLongestChainOfCalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		meter := NewMeter(Embedded(t), time.Millisecond)
+		meter := NewMeter(NewMemory(), time.Millisecond)
 		chain := func(calls int) {
 			for range calls {
 				_, err := meter.Query(t.Context(), table.Query{PK: "p"})

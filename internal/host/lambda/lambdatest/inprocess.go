@@ -53,7 +53,7 @@ type InProcess struct {
 
 // NewInProcess starts all functions, with the given values for the template's parameters.
 func NewInProcess(t *testing.T, parameters map[string]string) *InProcess {
-	p := &InProcess{T: t, Template: Load(t, parameters), engine: tabletest.Embedded(t)}
+	p := &InProcess{T: t, Template: Load(t, parameters), engine: tabletest.NewMemory()}
 	handlers := map[string]awslambda.Handler{}
 	for name, build := range Builders {
 		variables := p.Variables(name, "http://127.0.0.1")

@@ -91,7 +91,7 @@ type rig struct {
 func withRig(t *testing.T, test func(*rig)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, engine: tabletest.Embedded(t), hook: new(outside), other: new(outside)}
+		r := &rig{t: t, engine: tabletest.NewMemory(), hook: new(outside), other: new(outside)}
 		r.start()
 		defer r.stop()
 		test(r)
@@ -462,7 +462,7 @@ func (slowForOneRoom) Publish(_ context.Context, entries []bus.Entry) []error {
 
 func TestPendingHooksWaitsForASlowHookThatOthersOvertake(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d, err := Open(t.Context(), tabletest.Embedded(t), slog.New(slog.DiscardHandler), Consumer{"hook", slowForOneRoom{}})
+		d, err := Open(t.Context(), tabletest.NewMemory(), slog.New(slog.DiscardHandler), Consumer{"hook", slowForOneRoom{}})
 		require.NoError(t, err)
 		d.Start(Workers{})
 		defer d.Stop(t.Context())
@@ -487,7 +487,7 @@ func TestPendingHooksDoesNotWaitForRetries(t *testing.T) {
 			}
 			return true
 		}}
-		d, err := Open(t.Context(), tabletest.Embedded(t), slog.New(slog.DiscardHandler), Consumer{"hook", consumer})
+		d, err := Open(t.Context(), tabletest.NewMemory(), slog.New(slog.DiscardHandler), Consumer{"hook", consumer})
 		require.NoError(t, err)
 		for i := range 40 {
 			d.Publish(t.Context(), []bus.Entry{{ID: fmt.Sprint(i), RoomID: fmt.Sprint(i % 3), Type: api.BusRoomClosed, JSON: []byte("{}")}})

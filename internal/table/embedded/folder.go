@@ -1,0 +1,264 @@
+package embedded
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"regexp"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/threadroom/threadroom/internal/table"
+)
+
+// What a data folder holds.
+const (
+	// markerFile says which layout the folder has. The first release kept the whole table under this
+	// name, so it refuses a later folder, and does not start an empty table beside it.
+	markerFile  = "threadroom.db"
+	tableDir    = "table"     // Pebble's files
+	receiptFile = "flushes"   // in tableDir
+	buildDir    = "table.new" // tableDir, until it is complete
+	lockFile    = "lock"
+	scratchFile = "scratch"
+
+	markerStart   = "Threadroom keeps its data in the folder beside this file. Layout "
+	layoutVersion = "2\n"
+)
+
+// folder is a data folder.
+type folder struct {
+	dir  string
+	fs   vfs.FS // reports failures, as disk does not
+	disk *disk
+	log  *slog.Logger
+}
+
+func newFolder(dir string, opts Options) folder {
+	fs := cmp.Or(opts.fs, vfs.Default)
+	return folder{dir: dir, fs: fs, disk: newDisk(fs, opts.NoSync), log: cmp.Or(opts.Log, slog.New(slog.DiscardHandler))}
+}
+
+// Exists reports whether dir holds a table, or a part of one.
+func Exists(dir string) bool { return newFolder(dir, Options{}).holdsTable() }
+
+func (f folder) holdsTable() bool { return f.has(markerFile) || f.has(tableDir) }
+
+func (f folder) path(names ...string) string {
+	return f.fs.PathJoin(append([]string{f.dir}, names...)...)
+}
+
+// has also reports true if it cannot tell, so that nothing is overwritten.
+func (f folder) has(name string) bool {
+	_, err := f.fs.Stat(f.path(name))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// files lists Pebble's files whose names have a suffix.
+func (f folder) files(suffix string) ([]string, error) {
+	names, err := f.fs.List(f.path(tableDir))
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, suffix) }), err
+}
+
+// readStart returns the first line or so of a file.
+func (f folder) readStart(names ...string) (string, error) {
+	file, err := f.fs.Open(f.path(names...))
+	if err != nil {
+		return "", err
+	}
+	text, err := io.ReadAll(io.LimitReader(file, 256))
+	return string(text), errors.Join(err, file.Close())
+}
+
+// lock creates the folder if need be, and keeps other processes out of it.
+func (f folder) lock() (io.Closer, error) {
+	if err := f.fs.MkdirAll(f.dir, 0o700); err != nil {
+		return nil, fmt.Errorf("create the data folder %s: %w", f.dir, err)
+	}
+	lock, err := f.fs.Lock(f.path(lockFile))
+	if _, cannotCreate := errors.AsType[*fs.PathError](err); cannotCreate {
+		return nil, fmt.Errorf("open the data folder %s: %w", f.dir, err)
+	}
+	if err != nil {
+		return nil, f.inUse()
+	}
+	return lock, nil
+}
+
+func (f folder) inUse() error {
+	return fmt.Errorf("the data folder %s is in use by another process: stop that one, or choose another folder", f.dir)
+}
+
+// prepare brings the folder to the current layout. It never takes a folder with missing parts for a new one.
+func (f folder) prepare() error {
+	if !f.holdsTable() {
+		return f.build(func(*loader) error { return nil })
+	}
+	marker, err := f.readStart(markerFile)
+	version, isMarker := strings.CutPrefix(marker, markerStart)
+	switch {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return err
+	case isMarker && version > layoutVersion && laterVersion.MatchString(version):
+		return fmt.Errorf("it has layout %s, which this release cannot read: use a newer release", strings.TrimSpace(version))
+	case isMarker && version == layoutVersion && f.has(tableDir):
+		return nil
+	case isMarker && version == layoutVersion && f.has(buildDir):
+		return f.rename(buildDir, tableDir) // the last step of build
+	case isMarker && version == layoutVersion:
+		return f.disk.damaged(f.path(tableDir), fs.ErrNotExist)
+	case f.has(tableDir):
+		return &table.Outage{
+			Notice: fmt.Sprintf("the data file %s is damaged, missing or from another folder. %s, or make it a file with the one line %q",
+				markerFile, restoreAdvice, strings.TrimSpace(markerStart+layoutVersion)),
+			Cause: fmt.Errorf("%s does not describe the folder beside it", f.path(markerFile)),
+		}
+	}
+	return f.migrate()
+}
+
+var laterVersion = regexp.MustCompile(`^\d+\n$`)
+
+// build makes a table of what fill loads. The folder's old content is untouched until the marker
+// replaces it, and from then on the new table is complete. So a kill at any point loses nothing.
+func (f folder) build(fill func(*loader) error) error {
+	err := errors.Join(f.fs.RemoveAll(f.path(buildDir)), f.fs.MkdirAll(f.path(buildDir), 0o700))
+	if err == nil {
+		err = f.disk.unlessStuck(func() error { return f.load(fill) })
+	}
+	if err == nil {
+		err = f.writeScratch([]byte(markerStart+layoutVersion), 1)
+	}
+	if err != nil {
+		_ = f.fs.RemoveAll(f.path(buildDir)) // the next build would remove it too
+		return err
+	}
+	if err := errors.Join(f.syncDir(f.fs.PathDir(f.dir)), f.syncDir(f.dir)); err != nil {
+		return err
+	}
+	if err := f.rename(scratchFile, markerFile); err != nil {
+		return err
+	}
+	return f.rename(buildDir, tableDir)
+}
+
+// loader adds items to a new table.
+type loader struct {
+	db    *pebble.DB
+	batch *pebble.Batch
+}
+
+func (f folder) load(fill func(*loader) error) error {
+	opts := f.pebbleOptions()
+	opts.ErrorIfNotExists, opts.DisableWAL = false, true
+	db, err := pebble.Open(f.path(buildDir), opts)
+	if err != nil {
+		return err
+	}
+	l := &loader{db: db, batch: db.NewBatch()}
+	if err = fill(l); err == nil && !l.batch.Empty() {
+		err = errors.Join(l.batch.Commit(pebble.NoSync), db.Flush(), db.Compact(context.Background(), []byte{0}, []byte{afterAll}, false))
+	}
+	return errors.Join(err, db.Close())
+}
+
+// add stores an item, given its key without the space, and makes its index entries.
+func (l *loader) add(encodedKey, value []byte) error {
+	key, err := decodeItemKey(encodedKey)
+	if err != nil || len(value) == 0 {
+		return errEncoding
+	}
+	if l.batch.Len() > 1<<20 {
+		if err := l.batch.Commit(pebble.NoSync); err != nil {
+			return err
+		}
+		l.batch.Reset()
+	}
+	return replace(l.batch, key, nil, value)
+}
+
+// writeScratch writes some copies of data to scratchFile, durably.
+func (f folder) writeScratch(data []byte, copies int) error {
+	file, err := f.fs.Create(f.path(scratchFile), vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return writeFailed(err)
+	}
+	for ; copies > 0 && err == nil; copies-- {
+		_, err = file.Write(data)
+	}
+	if err == nil && !f.disk.noSync {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		return writeFailed(err)
+	}
+	return nil
+}
+
+// checkSpaceToOpen tries whether the disk can take what Pebble writes when it opens: at most a copy of its logs, and some small files.
+func (f folder) checkSpaceToOpen() error {
+	logs, err := f.files(logSuffix)
+	size := int64(len(zeros))
+	for _, name := range logs {
+		if info, err := f.fs.Stat(f.path(tableDir, name)); err == nil {
+			size += info.Size()
+		}
+	}
+	err = cmp.Or(err, f.writeScratch(zeros[:], int(size)/len(zeros)))
+	_ = f.fs.Remove(f.path(scratchFile)) // the next attempt overwrites it
+	return err
+}
+
+// rename is durable.
+func (f folder) rename(from, to string) error {
+	if err := f.fs.Rename(f.path(from), f.path(to)); err != nil {
+		return err
+	}
+	return f.syncDir(f.dir)
+}
+
+func (f folder) syncDir(path string) error {
+	dir, err := f.fs.OpenDir(path)
+	if f.disk.noSync && err == nil {
+		return dir.Close()
+	}
+	if errors.Is(err, fs.ErrPermission) { // a parent that may be entered but not listed
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+var pebbleFile = regexp.MustCompile(`(\d{6,}\.(sst|log)|(MANIFEST|OPTIONS)-\d{6,})`)
+
+// suspect returns the file that made Pebble fail to open: the one that its error names, or else the last that it read.
+func (f folder) suspect(err error) string {
+	if name := pebbleFile.FindString(err.Error()); name != "" {
+		return f.path(tableDir, name)
+	}
+	if last := f.disk.lastOpened.Load(); last != nil {
+		return *last
+	}
+	return f.path(tableDir)
+}
+
+// recovering turns a panic into an error, also one from reading a mapped file. Libraries panic on some damaged files.
+func recovering(read func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	return read()
+}

@@ -1,0 +1,79 @@
+package embedded
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+)
+
+// The names of Pebble's files end with these.
+const (
+	logSuffix   = ".log"
+	tableSuffix = ".sst"
+)
+
+func (f folder) pebbleOptions() *pebble.Options {
+	opts := &pebble.Options{
+		FS:                 f.disk,
+		FormatMajorVersion: pebble.FormatTableFormatV6, // the first in which a checksum covers every byte
+		ErrorIfNotExists:   true,
+		CacheSize:          32 << 20,
+		MemTableSize:       8 << 20,
+		MaxOpenFiles:       256,
+		Merger:             summingMerger,
+		Cleaner:            removingCleaner{},
+		Logger:             pebbleLog{f},
+		EventListener: &pebble.EventListener{
+			BackgroundError: func(err error) { f.log.Error("the store could not merge its files", "error", err) },
+			DataCorruption:  func(info pebble.DataCorruptionInfo) { _ = f.disk.damaged(info.Path, info.Details) },
+		},
+	}
+	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // the other levels inherit it
+	return opts
+}
+
+// removingCleaner removes obsolete files. Pebble keeps old logs for reuse, with the text that they hold,
+// unless its cleaner embeds ArchiveCleaner. That is embedded one level deeper, so DeleteCleaner's methods win.
+type removingCleaner struct {
+	pebble.DeleteCleaner
+	noLogReuse
+}
+
+type noLogReuse struct{ pebble.ArchiveCleaner }
+
+// pebbleLog implements pebble.Logger.
+type pebbleLog struct{ folder }
+
+func (pebbleLog) Infof(string, ...any) {}
+
+func (l pebbleLog) Errorf(format string, args ...any) {
+	l.log.Error("the store reports an error", "error", fmt.Sprintf(format, args...))
+}
+
+// Fatalf must not return. [disk] hides the failed writes for which Pebble calls it, which leaves only broken invariants.
+func (l pebbleLog) Fatalf(format string, args ...any) {
+	l.log.Error("the store has stopped", "error", l.disk.stop(fmt.Errorf(format, args...)))
+	select {}
+}
+
+// openChecked opens Pebble for reading. That checks its manifest, its logs and the sizes of its other files.
+func (f folder) openChecked() (db *pebble.DB, err error) {
+	opts := f.pebbleOptions()
+	opts.ReadOnly = true
+	err = f.disk.unlessStuck(func() error {
+		return recovering(func() (err error) {
+			db, err = pebble.Open(f.path(tableDir), opts)
+			return err
+		})
+	})
+	switch {
+	case err == nil:
+		return db, nil
+	case errors.Is(err, fs.ErrPermission):
+		return nil, err
+	}
+	return nil, f.disk.damaged(f.suspect(err), err)
+}
