@@ -3,6 +3,8 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -11,7 +13,7 @@ import (
 	"github.com/threadroom/threadroom/api"
 )
 
-// Health returns nil if a local server is up.
+// Health returns nil if a local server is up, and can read and write its store.
 func (c *Client) Health(ctx context.Context) error {
 	_, err := c.do(ctx, call{method: http.MethodGet, path: []string{"healthz"}}, nil)
 	return err
@@ -49,6 +51,41 @@ func (c *Client) Replay(ctx context.Context) (int, error) {
 	}
 	answer, err := c.fetch[report](ctx, call{method: http.MethodPost, path: []string{"local", "replay"}, atMostOnce: true})
 	return answer.Replayed, err
+}
+
+// Backup writes a consistent copy of a local server's data, of every tenant, to w.
+// It is not retried, and only ctx limits its time.
+func (c *Client) Backup(ctx context.Context, w io.Writer) error {
+	return c.longCall(ctx, http.MethodGet, "/local/backup", w)
+}
+
+// Compact makes a local server remove deleted text from its data folder now.
+// It is not retried, and only ctx limits its time.
+func (c *Client) Compact(ctx context.Context) error {
+	return c.longCall(ctx, http.MethodPost, "/local/compact", io.Discard)
+}
+
+// longCall makes one attempt without a timeout, and copies its response to w.
+func (c *Client) longCall(ctx context.Context, method, path string, w io.Writer) error {
+	req, err := c.request(ctx, method, c.base+path, nil)
+	if err != nil {
+		return err
+	}
+	patient := c.http
+	patient.Timeout = 0
+	resp, err := patient.Do(req)
+	if err != nil {
+		return transportFailure(err).err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		problem, _ := io.ReadAll(resp.Body) // the status is enough if the body is cut short
+		return statusFailure(resp, problem).err
+	}
+	if _, err := io.Copy(w, resp.Body); err != nil {
+		return fmt.Errorf("the server's answer was not copied whole: %w", err)
+	}
+	return nil
 }
 
 // Bus reads the tenant's recent bus events from a local server. after is a cursor: pass 0 first, and

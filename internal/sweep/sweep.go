@@ -36,6 +36,8 @@ type Options struct {
 	// Budget, if set, is how long the sweep keeps starting new work. It is for a host that
 	// runs one sweep at a time, where a long one would delay the timers that fall due meanwhile.
 	Budget time.Duration
+	// OnlyErase limits the sweep to erasing deleted rooms.
+	OnlyErase bool
 }
 
 // Report says what a sweep did.
@@ -91,7 +93,9 @@ func (s Sweeper) Sweep(ctx context.Context, opts Options) (Report, error) {
 	// List the tasks before any timer fires, so that this sweep's own outbox entries are not among them.
 	tasks := r.listTasks(ctx)
 	working.Go(func() { r.doTasks(ctx, tasks) })
-	r.fireTimers(ctx, r.began.Add(opts.Lookahead))
+	if !opts.OnlyErase {
+		r.fireTimers(ctx, r.began.Add(opts.Lookahead))
+	}
 	working.Wait()
 	work(r.overflow, publishWorkers, func(entry store.DueEntry) { r.republish(ctx, entry, r.accepting.Err() == nil) })
 	close(r.toPublish)

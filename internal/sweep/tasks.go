@@ -36,6 +36,9 @@ func (r *run) doTasks(ctx context.Context, tasks store.DueList) {
 		before := r.progress()
 		var all sync.WaitGroup
 		for task, kind := range kinds {
+			if r.opts.OnlyErase && task != store.EraseRoom {
+				continue
+			}
 			entries := slices.DeleteFunc(slices.Clone(tasks.Entries), func(e store.DueEntry) bool { return e.Task() != task })
 			all.Go(func() { work(entries, kind.workers, kind.do) })
 		}

@@ -25,7 +25,7 @@ func functions() []*report {
 		name string
 		call func(*function)
 	}{
-		{"inbound", func(f *function) { chat.send(gateway(nil, f), false) }},
+		{"inbound", func(f *function) { chat.send(gateway(nil, f)) }},
 		{"threads", func(f *function) { gateway(f, nil)(request{line: "GET /v1/rooms/" + chat.room + "/events"}) }},
 		{"sweep", func(f *function) { invoke[struct{}](f, struct{}{}) }},
 	} {

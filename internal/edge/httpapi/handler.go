@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/access"
@@ -21,7 +22,11 @@ type Options struct {
 	RequireOrganization bool                       // refuse a request that names no tenant
 	SocketURL           func(*http.Request) string // where tickets point; needed by Writes
 	Log                 *slog.Logger               // default slog.Default()
+	Observe             Observer                   // may be nil
 }
+
+// An Observer is told of each request that has been answered. Callers cannot choose an operation's name.
+type Observer func(operation string, status int, took time.Duration)
 
 type handler struct {
 	rooms *rooms.Service
@@ -71,9 +76,14 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *handler) serve(w http.ResponseWriter, r *http.Request, route *Route) {
-	c := &Call{handler: h, request: r, status: route.Status}
+	c, began := &Call{handler: h, request: r, status: route.Status}, time.Now()
 	if err := Recover(func() error { return c.run(w, route) }); err != nil {
-		WriteError(w, Problem(r.Context(), h.opts.Log, route.ID, err))
+		problem := Problem(r.Context(), h.opts.Log, route.ID, err)
+		c.status = problem.Status
+		WriteError(w, problem)
+	}
+	if h.opts.Observe != nil {
+		h.opts.Observe(route.ID, c.status, time.Since(began))
 	}
 }
 

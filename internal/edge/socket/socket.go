@@ -7,6 +7,7 @@ import (
 	"encoding/json/jsontext"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/access"
@@ -21,11 +22,12 @@ type Handler struct {
 	Rooms       *rooms.Service
 	Connections live.Connections
 	Log         *slog.Logger
+	Observe     httpapi.Observer // may be nil
 }
 
 // Handle returns the reply to a frame. There is always one, and it fits api.MaxFrameBytes.
 func (h Handler) Handle(ctx context.Context, connectionID string, frame []byte) (reply []byte) {
-	c := call{Handler: h, connectionID: connectionID, frame: frame}
+	c, began := call{Handler: h, connectionID: connectionID, frame: frame, operation: "invalid", status: http.StatusOK}, time.Now()
 	err := httpapi.Recover(func() (err error) {
 		if c.header, err = readHeader(frame); err == nil {
 			reply, err = c.answer(ctx)
@@ -34,7 +36,11 @@ func (h Handler) Handle(ctx context.Context, connectionID string, frame []byte) 
 	})
 	if err != nil {
 		problem := httpapi.Problem(ctx, h.Log, "socket", err)
-		reply, _ = result(c.Ref, problem.Status, problem) // a valid ref and a problem always encode
+		c.status = problem.Status
+		reply, _ = result(c.Ref, c.status, problem) // a valid ref and a problem always encode
+	}
+	if h.Observe != nil {
+		h.Observe(c.operation, c.status, time.Since(began))
 	}
 	return reply
 }
@@ -47,6 +53,8 @@ type call struct {
 	frame        []byte
 	caller       access.Caller
 	roomID       string
+	operation    string // the action, once it is known to be one
+	status       int
 }
 
 func (c *call) answer(ctx context.Context) ([]byte, error) {
@@ -80,6 +88,7 @@ func (c *call) answer(ctx context.Context) ([]byte, error) {
 
 // run decodes the frame, and runs an action as the connection's participant.
 func (c *call) run[Frame any](ctx context.Context, action func(context.Context, Frame) ([]byte, error)) (_ []byte, err error) {
+	c.operation = c.Action
 	var frame Frame
 	if err := request.Decode(c.frame, &frame); err != nil {
 		return nil, err
@@ -101,7 +110,8 @@ func (c *call) send(ctx context.Context, frame sendFrame) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fitEvent(c.Ref, httpapi.SentStatus(sent), &sent, &sent.Event)
+	c.status = httpapi.SentStatus(sent)
+	return fitEvent(c.Ref, c.status, &sent, &sent.Event)
 }
 
 func (c *call) history(ctx context.Context, frame historyFrame) ([]byte, error) {

@@ -30,6 +30,8 @@ type commands struct {
 	Export   exportCmd   `cmd:"" help:"Write a room's whole log as JSON Lines."`
 	Smoke    smokeCmd    `cmd:"" help:"Prove that a server or a deployed stack works."`
 	Replay   replayCmd   `cmd:"" help:"Run a deployed stack's parked work again."`
+	Backup   backupCmd   `cmd:"" help:"Copy a running local server's data to a file."`
+	Restore  restoreCmd  `cmd:"" help:"Make a new data folder from a backup."`
 	Verify   verifyCmd   `cmd:"" help:"Check a store's invariants, and repair it."`
 	Version  versionCmd  `cmd:"" help:"Print the version."`
 }
@@ -111,7 +113,7 @@ func (a *app) run(ctx context.Context, args []string) error {
 	return parsed.Run(a)
 }
 
-var serverless = []string{"serve", "verify", "replay"}
+var serverless = []string{"serve", "verify", "replay", "restore"}
 
 // checkFlags rejects flags that would be silently ignored: an empty value, usually from a script's
 // unset variable, and --url on a command that calls no server.
@@ -121,8 +123,8 @@ func checkFlags(parsed *kong.Context) error {
 		case flag == nil || flag.Name == "token":
 		case flag.Target.Kind() == reflect.String && strings.TrimSpace(flag.Target.String()) == "":
 			return invalid("--%s is empty: give it a value, or leave it out", flag.Name)
-		case flag.Name == "url" && slices.Contains(serverless, parsed.Command()):
-			return withHint(invalid("%s calls no server, so --url does not apply", parsed.Command()), "Add --help for its own flags.")
+		case flag.Name == "url" && slices.Contains(serverless, parsed.Selected().Path()):
+			return withHint(invalid("%s calls no server, so --url does not apply", parsed.Selected().Path()), "Add --help for its own flags.")
 		}
 	}
 	return nil

@@ -37,7 +37,7 @@ func (cmd *exportCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	if cmd.Output == "-" {
 		err = writeViaTempFile(a.stdout.raw, write)
 	} else {
-		err = replaceFile(cmd.Output, write)
+		err = replaceFile(cmd.Output, func(file *os.File) error { return write(file) })
 	}
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ func writeViaTempFile(w io.Writer, write func(io.Writer) error) error {
 }
 
 // replaceFile atomically replaces path with write's output. If write fails, the file is unchanged.
-func replaceFile(path string, write func(io.Writer) error) error {
+func replaceFile(path string, write func(*os.File) error) error {
 	if info, err := os.Stat(path); path == "" || err == nil && !info.Mode().IsRegular() {
 		return invalid("--output %q is not a file: name one, or leave it out for standard output", path)
 	}

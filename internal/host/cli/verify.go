@@ -63,11 +63,14 @@ func (cmd *verifyCmd) Run(ctx context.Context, a *app) error {
 	if !embedded.Exists(dir) {
 		return invalid("the folder %s holds no store: name one with --data, or a DynamoDB table with --table", dir)
 	}
-	file, err := embedded.Open(dir, embedded.Options{})
+	file, err := embedded.Open(dir, embedded.Options{Log: slog.New(slog.NewTextHandler(a.stderr, nil))})
 	if err != nil {
 		return err
 	}
-	return errors.Join(cmd.verify(ctx, a, file), file.Close())
+	if err = file.CheckFiles(ctx); err == nil {
+		err = cmd.verify(ctx, a, file)
+	}
+	return errors.Join(err, file.Close())
 }
 
 func (cmd *verifyCmd) verifyTable(ctx context.Context, a *app, cfg aws.Config, name string) error {

@@ -14,9 +14,8 @@ import (
 )
 
 const (
-	healthPath  = "/healthz"
-	livePath    = "/live"
-	openAPIPath = "/openapi.json"
+	healthPath = "/healthz"
+	livePath   = "/live"
 
 	// deliveryTimeout is how long a request to /local waits for deliveries.
 	deliveryTimeout = 5 * time.Second
@@ -28,34 +27,50 @@ func isConsole(r *http.Request) bool {
 }
 
 func (s *Server) handler() http.Handler {
-	pages := console.Handler()
-	document := sync.OnceValue(openapi.Document)
+	observe, consolePages, document := s.metrics.observer("http"), console.Handler(), sync.OnceValue(openapi.Document)
 	routes := httpapi.Handler(s.rooms, append(httpapi.All(), s.routes()...), httpapi.Options{
 		RequireOrganization: s.cfg.RequireOrganization,
-		SocketURL:           func(r *http.Request) string { return "ws://" + r.Host + livePath },
+		SocketURL:           socketURL,
 		Log:                 s.cfg.Log,
+		Observe:             observe,
 	})
+	// These answer GET, and belong to no tenant.
+	pages := map[string]http.HandlerFunc{
+		healthPath:      s.serveHealth,
+		"/metrics":      s.metrics.ServeHTTP,
+		"/local/backup": s.serveBackup,
+		"/openapi.json": func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, document()) },
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch p, refusal := r.URL.Path, authorize(r, s.cfg.Token); {
+		page := pages[r.URL.Path]
+		if isConsole(r) {
+			page = consolePages.ServeHTTP
+		}
+		switch refusal := authorize(r, s.cfg.Token); {
 		case refusal != nil:
 			if refusal.Code == api.Unauthorized {
 				w.Header().Set("WWW-Authenticate", "Bearer")
 			}
 			httpapi.WriteError(w, refusal)
-		case p == livePath:
+			observe("refused", refusal.Status, 0)
+		case r.URL.Path == livePath:
 			s.serveSocket(w, r)
-		case p != healthPath && p != openAPIPath && !isConsole(r):
+		case page == nil:
 			routes.ServeHTTP(w, r)
 		case r.Method != http.MethodGet && r.Method != http.MethodHead:
 			httpapi.RefuseMethod(w, r, http.MethodGet, http.MethodHead)
-		case p == healthPath:
-			writeJSON(w, []byte(`{"status":"ok"}`+"\n"))
-		case p == openAPIPath:
-			writeJSON(w, document())
 		default:
-			pages.ServeHTTP(w, r)
+			page(w, r)
 		}
 	})
+}
+
+// socketURL returns where a request's ticket points. A proxy that adds TLS says so in X-Forwarded-Proto.
+func socketURL(r *http.Request) string {
+	if first, _, _ := strings.Cut(r.Header.Get("X-Forwarded-Proto"), ","); strings.EqualFold(strings.TrimSpace(first), "https") {
+		return "wss://" + r.Host + livePath
+	}
+	return "ws://" + r.Host + livePath
 }
 
 func writeJSON(w http.ResponseWriter, document []byte) {
@@ -74,6 +89,7 @@ func (s *Server) routes() []httpapi.Route {
 		httpapi.NewRoute(httpapi.Route{Method: http.MethodPost, Path: "/local/clock", ID: "clock", AllTenants: true}, s.clock.advance),
 		httpapi.NewRoute(httpapi.Route{Method: http.MethodPost, Path: "/local/sweep", ID: "sweep", AllTenants: true}, s.sweepNow),
 		httpapi.NewRoute(httpapi.Route{Method: http.MethodPost, Path: "/local/replay", ID: "replay", AllTenants: true}, s.replay),
+		httpapi.NewRoute(httpapi.Route{Method: http.MethodPost, Path: "/local/compact", ID: "compact", AllTenants: true}, s.compactNow),
 	}
 }
 

@@ -28,6 +28,7 @@ import (
 const (
 	startTimeout = 15 * time.Second // for the endpoints to answer
 	stopTimeout  = 5 * time.Second  // for each stage of a shutdown
+	eraseTimeout = time.Minute      // but the erasure of deleted rooms
 )
 
 // Server is a running local server.
@@ -38,6 +39,7 @@ type Server struct {
 
 	engine      table.Table
 	closeEngine func() error
+	embedded    *embedded.Table // the same as engine, or nil if that is another
 	clock       *clock
 
 	rooms   *rooms.Service
@@ -47,6 +49,7 @@ type Server struct {
 	history  busHistory
 	sockets  *sockets
 	delivery *delivery.Delivery
+	metrics  *metrics
 
 	http      *http.Server
 	unused    sync.Map // connections that have not sent a request yet
@@ -81,7 +84,7 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 func (s *Server) URL() string { return s.url }
 
 // Close finishes the requests in progress, delivers their events to sockets, agents
-// and consumers, and closes the store. It waits a few seconds at most for each stage.
+// and consumers, erases deleted rooms, and closes the store. Each stage but the last has a timeout.
 func (s *Server) Close() error { return s.close() }
 
 func baseURL(listener net.Listener) string {
@@ -110,8 +113,9 @@ func (s *Server) open(ctx context.Context) (err error) {
 	if s.delivery, err = delivery.Open(ctx, s.engine, s.log, consumers...); err != nil {
 		return err
 	}
-	if file, ok := s.engine.(*embedded.Table); ok {
-		if err := file.DrainOldStream(ctx, func(changes []table.Change) error { return s.delivery.Enqueue(ctx, changes) }); err != nil {
+	s.metrics = newMetrics(s.sockets, s.delivery)
+	if s.embedded, _ = s.engine.(*embedded.Table); s.embedded != nil {
+		if err := s.embedded.DrainOldStream(ctx, func(changes []table.Change) error { return s.delivery.Enqueue(ctx, changes) }); err != nil {
 			return fmt.Errorf("take over the deliveries that an earlier release left: %w", err)
 		}
 	} else {
@@ -132,7 +136,7 @@ func (s *Server) startOperations() {
 	st, events := store.New(t, store.Options{Now: s.clock.now, Log: s.log}), localBus{s}
 	changes, broadcaster := relay.Relay{Store: st}, live.NewBroadcaster(st, s.sockets, s.log)
 	s.rooms = rooms.New(st, events, s.log)
-	s.frames = socket.Handler{Rooms: s.rooms, Connections: live.Connections{Store: st}, Log: s.cfg.Log}
+	s.frames = socket.Handler{Rooms: s.rooms, Connections: live.Connections{Store: st}, Log: s.cfg.Log, Observe: s.metrics.observer("socket")}
 	s.sweeper = sweep.Sweeper{Store: st, Bus: events, Relay: changes, Log: s.log}
 	s.delivery.Start(delivery.Workers{
 		Relay: func(ctx context.Context, batch []table.Change) []error {
@@ -163,7 +167,10 @@ func (s *Server) serve(ctx context.Context, listener net.Listener) {
 			s.log.ErrorContext(ctx, "the server stopped listening", "error", err)
 		}
 	})
-	s.loops.Go(func() { every(ctx, expireInterval, s.expire) })
+	if s.embedded != nil {
+		s.loops.Go(func() { every(ctx, expireInterval, s.expire) })
+		s.loops.Go(func() { every(ctx, compactInterval, s.scheduledCompact) })
+	}
 	if !s.clock.manual {
 		s.loops.Go(func() { every(ctx, sweepInterval, s.scheduledSweep) })
 	}
@@ -197,6 +204,13 @@ func (s *Server) shutdown() error {
 	withTimeout(context.Background(), stopTimeout, s.delivery.StopAgents)
 	withTimeout(context.Background(), stopTimeout, s.delivery.CatchUp, s.sockets.close)
 	withTimeout(context.Background(), stopTimeout, s.delivery.Stop)
+	if s.embedded != nil && s.cfg.Table == nil { // closing it removes their text from its files
+		withTimeout(context.Background(), eraseTimeout, func(ctx context.Context) {
+			if err := s.eraseDeleted(ctx); err != nil || ctx.Err() != nil {
+				s.cfg.Log.WarnContext(ctx, "the next run will finish erasing deleted rooms", "error", err)
+			}
+		})
+	}
 	return s.closeEngine()
 }
 

@@ -101,6 +101,12 @@ func (s *sockets) unregister(id string) {
 	s.served.Done()
 }
 
+func (s *sockets) count() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.open)
+}
+
 func (s *sockets) find(id string) *connection {
 	s.mu.RLock()
 	defer s.mu.RUnlock()

@@ -7,13 +7,11 @@ import (
 
 	"github.com/threadroom/threadroom/internal/edge/httpapi"
 	"github.com/threadroom/threadroom/internal/sweep"
-	"github.com/threadroom/threadroom/internal/table/embedded"
 )
 
 const (
-	sweepInterval  = 500 * time.Millisecond
-	sweepGrace     = 2 * time.Second // how long the sweep leaves a hook to the request that committed it
-	expireInterval = time.Minute
+	sweepInterval = 500 * time.Millisecond
+	sweepGrace    = 2 * time.Second // how long the sweep leaves a hook to the request that committed it
 )
 
 // every calls task now, and then at each interval until the context ends.
@@ -34,18 +32,21 @@ func every(ctx context.Context, interval time.Duration, task func(context.Contex
 }
 
 func (s *Server) scheduledSweep(ctx context.Context) {
-	if _, err := s.sweeper.Sweep(ctx, sweep.Options{Grace: sweepGrace, Budget: sweepInterval}); err != nil && ctx.Err() == nil {
+	if _, err := s.sweep(ctx, sweep.Options{Grace: sweepGrace, Budget: sweepInterval}); err != nil && ctx.Err() == nil {
 		s.log.WarnContext(ctx, "the sweep left work for later", "error", err)
 	}
 }
 
-// expire stands in for DynamoDB's TTL on the embedded engine.
-func (s *Server) expire(ctx context.Context) {
-	if engine, ok := s.engine.(*embedded.Table); ok {
-		if err := engine.Expire(ctx, s.clock.now()); err != nil {
-			s.log.WarnContext(ctx, "expired items could not be removed", "error", err)
-		}
+// sweep runs one sweep, and records its metrics.
+func (s *Server) sweep(ctx context.Context, opts sweep.Options) (sweep.Report, error) {
+	report, err := s.sweeper.Sweep(ctx, opts)
+	if report.Overdue > 0 {
+		s.metrics.lateness.Observe(report.Overdue.Seconds())
 	}
+	if err == nil {
+		s.metrics.lastSweep.SetToCurrentTime()
+	}
+	return report, err
 }
 
 type sweepReport struct {
@@ -62,7 +63,7 @@ type sweepReport struct {
 func (s *Server) sweepNow(c *httpapi.Call, _ httpapi.None) (sweepReport, error) {
 	ctx := c.Context()
 	before, beforeErr := s.delivery.PendingHooks(ctx, deliveryTimeout, false)
-	report, sweepErr := s.sweeper.Sweep(ctx, sweep.Options{})
+	report, sweepErr := s.sweep(ctx, sweep.Options{})
 	after, afterErr := s.delivery.PendingHooks(ctx, deliveryTimeout, true)
 	withTimeout(ctx, deliveryTimeout, s.delivery.CatchUp)
 	err := errors.Join(beforeErr, sweepErr, afterErr, s.delivery.Flush(ctx))

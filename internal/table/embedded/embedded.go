@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"sync"
 
@@ -125,6 +126,9 @@ func (t *Table) makeWritable() (err error) {
 
 // Health returns a [table.Outage] if the table cannot be written, or has met a damaged file.
 func (t *Table) Health(ctx context.Context) error {
+	if !t.folder.has(tableDir) { // files that are open could still be written
+		return t.folder.disk.damaged(t.folder.path(tableDir), fs.ErrNotExist)
+	}
 	return t.change(ctx, func(*group) error { return nil })
 }
 

@@ -21,6 +21,7 @@ import (
 
 	"github.com/threadroom/threadroom/internal/agent"
 	"github.com/threadroom/threadroom/internal/bus"
+	"github.com/threadroom/threadroom/internal/domain"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
@@ -50,6 +51,7 @@ type Delivery struct {
 	hooks  []*queue // one for each consumer, so that a backlog of messages delays no hook
 	all    []*queue // in the order in which they stop
 
+	order          roomOrder
 	lastKey        atomic.Int64
 	unknownCommits sync.Map // by token, the jobs of each commit whose outcome is unknown
 	queuedRequests sync.Map // the requestID of each job in agents
@@ -57,7 +59,7 @@ type Delivery struct {
 
 // Open loads the jobs that an earlier run left in the table. The queues accept new jobs at once, but run none before Start.
 func Open(ctx context.Context, t table.Table, log *slog.Logger, consumers ...Consumer) (*Delivery, error) {
-	d := &Delivery{table: t}
+	d := &Delivery{table: t, order: roomOrder{last: map[domain.Ref]chan struct{}{}}}
 	// The relay has one worker, so that sockets mostly get a room's events in order.
 	d.relay = newQueue(t, log, policy{name: "relay", work: d.runRelay, batch: 100, workers: 1, perFlow: 1, perRoom: 1})
 	// A model that hangs can block only its own agent's workers, and one room cannot take all of those.
