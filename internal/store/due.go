@@ -62,11 +62,11 @@ func (e DueEntry) Task() Task {
 
 // DueTimers lists a tenant's rooms whose DueAt is before a time. If org is "", it lists those of all tenants.
 func (tx *Tx) DueTimers(org string, before domain.Instant) (list DueList) {
-	for _, shard := range tx.scanShards(dueTimers, before-1) {
+	for _, shard := range tx.scanTimers(org, before-1) {
 		kept, extra, stopAt := 0, map[string]int{}, time.Time{}
 		for item := range shard.items {
 			entry := dueEntryOf(item)
-			if org != "" && entry.Ref.Org != org {
+			if entry.At >= before || org != "" && entry.Ref.Org != org {
 				continue
 			}
 			if kept == MaxDuePerShard && stopAt.IsZero() {
@@ -90,7 +90,7 @@ func (tx *Tx) DueTimers(org string, before domain.Instant) (list DueList) {
 
 // DueTasks lists the tasks that were due at or before a time.
 func (tx *Tx) DueTasks(through domain.Instant) (list DueList) {
-	for _, shard := range tx.scanShards(dueTasks, through) {
+	for _, shard := range tx.scans(dueTasks.queries(table.Query{Index: table.Due, To: padInstant(through)})...) {
 		for kept := 0; kept < MaxDuePerShard && shard.peek() != nil; kept++ {
 			list.Entries = append(list.Entries, dueEntryOf(shard.next()))
 		}
@@ -100,16 +100,19 @@ func (tx *Tx) DueTasks(through domain.Instant) (list DueList) {
 	return list
 }
 
-func (tx *Tx) scanShards(set dueSet, through domain.Instant) []*scan {
+// queries returns a copy of q for each of the set's shards.
+func (set dueSet) queries(q table.Query) []table.Query {
 	queries := make([]table.Query, dueShards)
 	for shard := range queries {
-		queries[shard] = table.Query{Index: table.Due, PK: set.partition(shard), To: padInstant(through)}
+		q.PK = set.partition(shard)
+		queries[shard] = q
 	}
-	return tx.scans(queries...)
+	return queries
 }
 
+// dueEntryOf reads an entry of the due index, or a tenant's timer from the threads index.
 func dueEntryOf(item *table.Item) DueEntry {
-	at, _ := strconv.ParseInt(item.Due.SK, 10, 64)
+	at, _ := strconv.ParseInt(cmp.Or(item.Threads.SK, strings.TrimPrefix(item.Due.SK, currentTimerPrefix)), 10, 64)
 	entry := DueEntry{At: domain.Instant(at), Key: item.Key}
 	if ref, isRoom := refOf(item.Key); isRoom {
 		entry.Ref = ref

@@ -52,7 +52,7 @@ func (tx *Tx) headItem(h *domain.Head) *table.Item {
 	}
 	item.Listings = table.IndexKey{PK: roomsPK(h.Org, string(h.Status)), SK: roomOrder(h)}
 	if h.DueAt != 0 {
-		item.Due = dueTimers.entry(item.Key, h.DueAt)
+		item.Due, item.Threads = tx.timerEntries(h)
 	}
 	return item
 }
