@@ -35,27 +35,39 @@ func background(lambda [2]*fixture, clouds map[*fixture]cloud) *report {
 }
 
 func relayBatch(f *fixture, relay *function) time.Duration {
-	var batch events.DynamoDBEvent
-	for _, id := range f.roots[:10*f.scale] {
+	batch := streamBatch(f.roots[:10*f.scale]...)
+	return timed(func() { relayAll(relay, batch) })
+}
+
+// streamBatch returns the stream's records for events of the room "main".
+func streamBatch(ids ...string) (batch events.DynamoDBEvent) {
+	for _, id := range ids {
 		key := layout.EventKey(domain.Ref{Org: tenant, Room: "main"}, domain.ParseEventID(id).Slot())
 		batch.Records = append(batch.Records, events.DynamoDBEventRecord{EventID: id, EventName: "INSERT", Change: events.DynamoDBStreamRecord{
 			Keys: map[string]events.DynamoDBAttributeValue{"pk": events.NewStringAttribute(key.PK), "sk": events.NewStringAttribute(key.SK)},
 		}})
 	}
-	return timed(func() {
-		expect("records that failed", len(invoke[events.DynamoDBEventResponse](relay, batch).BatchItemFailures), 0)
-	})
+	return batch
+}
+
+func relayAll(relay *function, batch events.DynamoDBEvent) {
+	expect("records that failed", len(invoke[events.DynamoDBEventResponse](relay, batch).BatchItemFailures), 0)
 }
 
 func respond(f *fixture, responder *function) time.Duration {
-	var sent api.Sent
-	check(json.Unmarshal(f.call(post("main", f.roots[0], "@echo "+f.text())), &sent))
-	event := api.BusEvent{DetailType: api.BusAgentRequested, Detail: must(json.Marshal(api.AgentDetail{
-		ID: sent.Event.ID, OrganizationID: tenant, RoomID: "main",
-		Index: sent.Event.Index, Event: sent.Event, ChannelID: "echo",
-	}))}
+	event := mention(f.call, "echo", f.roots[0], f.text())
 	took := timed(func() { invoke[struct{}](responder, event) })
 	last := f.call(request{line: "GET " + mainRoom + "/events?order=desc&limit=1"})
-	expect("what the last event answers", field(last, "trigger_event_id"), sent.Event.ID)
+	expect("what the last event answers", field(last, "trigger_event_id"), field(event.Detail, "id"))
 	return took
+}
+
+// mention sends a message to an agent in the room "main", and returns the bus event that requests its answer.
+func mention(call door, agent, parent, text string) api.BusEvent {
+	var sent api.Sent
+	check(json.Unmarshal(call(post("main", parent, "@"+agent+" "+text)), &sent))
+	return api.BusEvent{DetailType: api.BusAgentRequested, Detail: must(json.Marshal(api.AgentDetail{
+		ID: sent.Event.ID, OrganizationID: tenant, RoomID: "main",
+		Index: sent.Event.Index, Event: sent.Event, ChannelID: agent,
+	}))}
 }

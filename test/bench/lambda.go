@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -21,12 +22,16 @@ import (
 const tableName = "bench"
 
 // cloud stands in for AWS around the built functions.
-type cloud struct{ env []string }
+type cloud struct {
+	stub
+	env []string
+}
 
 // newCloud serves the stub over TLS, under a certificate that joins this machine's
 // roots, so that a function pays for reading those and for its handshakes.
 func newCloud(engine table.Table) cloud {
-	services := httptest.NewUnstartedServer(stub{engine})
+	handler := stub{engine, new(atomic.Int64)}
+	services := httptest.NewUnstartedServer(handler)
 	services.Config.ErrorLog = log.New(io.Discard, "", 0) // a stopped function leaves handshakes half done
 	services.StartTLS()
 	cleanUp(services.Close)
@@ -40,7 +45,7 @@ func newCloud(engine table.Table) cloud {
 	}
 	rootsFile := filepath.Join(newFolder(), "roots.pem")
 	check(os.WriteFile(rootsFile, roots, 0o600))
-	return cloud{[]string{
+	return cloud{handler, []string{
 		"ENDPOINT_URL=" + services.URL, "SSL_CERT_FILE=" + rootsFile, "SSL_CERT_DIR=" + newFolder(),
 		"AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=bench", "AWS_SECRET_ACCESS_KEY=bench", "AWS_LAMBDA_FUNCTION_MEMORY_SIZE=512",
 		"TABLE_NAME=" + tableName, "BUS_NAME=bench", "PUBLISH_MESSAGES=true", "SOCKET_URL=wss://" + services.Listener.Addr().String() + "/live",

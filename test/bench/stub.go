@@ -9,14 +9,20 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/threadroom/threadroom/internal/table"
 )
 
-// stub answers the functions' calls to DynamoDB from an engine, and accepts
-// whatever they send to the bus and to sockets. It reads only the expressions
+// stub answers the functions' calls to DynamoDB from an engine, plays a model on Bedrock,
+// and accepts whatever they send to the bus and to sockets. It reads only the expressions
 // that the dynamo package writes, and proves nothing about DynamoDB.
-type stub struct{ engine table.Table }
+type stub struct {
+	engine     table.Table
+	modelCalls *atomic.Int64
+}
+
+const modelAnswer = `{"output":{"message":{"role":"assistant","content":[{"text":"Try the cable."}]}},"stopReason":"end_turn"}`
 
 type attribute struct {
 	S string `json:",omitzero"`
@@ -50,6 +56,11 @@ type output struct {
 
 func (s stub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
+	if path.Base(r.URL.Path) == "converse" {
+		s.modelCalls.Add(1)
+		_, _ = io.WriteString(w, modelAnswer)
+		return
+	}
 	action := strings.TrimPrefix(path.Ext(r.Header.Get("X-Amz-Target")), ".")
 	if err != nil || action == "" { // a function that was stopped, or a frame for a socket
 		return
