@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,8 +13,6 @@ import (
 	"net/url"
 	"strings"
 
-	sdk "github.com/openai/openai-go/v4"
-	"github.com/openai/openai-go/v4/packages/param"
 	"github.com/tidwall/gjson"
 
 	"github.com/threadroom/threadroom/internal/agent"
@@ -40,13 +39,13 @@ func (m *Model) Answer(ctx context.Context, prompt agent.Prompt, emit func(piece
 	if err != nil {
 		return "", fmt.Errorf("openai: %w", err)
 	}
-	params := m.params(prompt)
+	params := m.newRequest(prompt)
 	text, err := m.Run(ctx, prompt, emit, func(ctx context.Context, messages []model.Message, to *model.Receiver) error {
 		params.Messages = chatMessages(prompt.System, messages)
-		err := server.complete(ctx, params, prompt.Stream, to)
+		err := server.complete(ctx, params, to)
 		if errors.Is(err, errMaxTokensRenamed) {
-			params.MaxCompletionTokens, params.MaxTokens = params.MaxTokens, param.Opt[int64]{}
-			err = server.complete(ctx, params, prompt.Stream, to)
+			params.MaxCompletionTokens, params.MaxTokens = params.MaxTokens, 0
+			err = server.complete(ctx, params, to)
 		}
 		return err
 	})
@@ -79,53 +78,22 @@ func (m *Model) endpoint(ctx context.Context) (endpoint, error) {
 	return endpoint{base.JoinPath("chat/completions").String(), key}, nil
 }
 
-func (m *Model) params(prompt agent.Prompt) sdk.ChatCompletionNewParams {
-	params := sdk.ChatCompletionNewParams{Model: prompt.Model}
-	// Try max_tokens first on a compatible server, because some silently ignore max_completion_tokens.
-	// A server that no longer accepts max_tokens returns an error, and Answer then switches names.
-	switch limit := int64(prompt.MaxTokens); {
-	case limit == 0:
-	case m.baseURL == "":
-		params.MaxCompletionTokens = sdk.Int(limit)
-	default:
-		params.MaxTokens = sdk.Int(limit)
-	}
-	return params
-}
-
-func chatMessages(system string, messages []model.Message) (chat []sdk.ChatCompletionMessageParamUnion) {
-	if strings.TrimSpace(system) != "" {
-		chat = append(chat, sdk.SystemMessage(system))
-	}
-	for _, message := range messages {
-		if message.Own {
-			chat = append(chat, sdk.AssistantMessage(message.Text))
-		} else {
-			chat = append(chat, sdk.UserMessage(message.Text))
-		}
-	}
-	return chat
-}
-
 var errMaxTokensRenamed = errors.New("the server takes max_completion_tokens in place of max_tokens")
 
 // complete makes one request. This package decodes the response, because compatible servers return
 // shapes that the SDK's types do not accept.
-func (e endpoint) complete(ctx context.Context, params sdk.ChatCompletionNewParams, stream bool, to *model.Receiver) error {
-	if stream {
-		params.SetExtraFields(map[string]any{"stream": true})
-	}
+func (e endpoint) complete(ctx context.Context, params request, to *model.Receiver) error {
 	resp, err := e.post(ctx, params, to)
 	if err != nil {
 		return model.Broken(err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode < http.StatusMultipleChoices {
-		return readResponse(resp, stream, to)
+		return readResponse(resp, params.Stream, to)
 	}
 	body, _ := io.ReadAll(resp.Body) // if the read fails, the status still describes the error
 	failure := model.Refused(resp, gjson.GetBytes(body, "error.code").Str, string(body))
-	if resp.StatusCode == http.StatusBadRequest && failure.Cause == "" && params.MaxTokens.Valid() && bytes.Contains(body, []byte("max_completion_tokens")) {
+	if resp.StatusCode == http.StatusBadRequest && failure.Cause == "" && params.MaxTokens != 0 && bytes.Contains(body, []byte("max_completion_tokens")) {
 		return errMaxTokensRenamed
 	}
 	return failure
@@ -133,8 +101,8 @@ func (e endpoint) complete(ctx context.Context, params sdk.ChatCompletionNewPara
 
 // post does not use the SDK's client, which refuses to send an API key over plain HTTP to another
 // host. A model server on a private network is often set up that way.
-func (e endpoint) post(ctx context.Context, params sdk.ChatCompletionNewParams, to *model.Receiver) (*http.Response, error) {
-	body, err := params.MarshalJSON()
+func (e endpoint) post(ctx context.Context, params request, to *model.Receiver) (*http.Response, error) {
+	body, err := json.Marshal(params)
 	if err != nil {
 		return nil, err
 	}

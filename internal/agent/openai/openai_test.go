@@ -44,9 +44,9 @@ func TestTheTokenLimitGoesByTheNameThatTheServerTakes(t *testing.T) {
 	require.Equal(t, "max_completion_tokens", requests[1].LimitField)
 	require.Equal(t, 50, requests[1].MaxTokens)
 
-	own := New("", nil).params(prompt)
-	require.EqualValues(t, 50, own.MaxCompletionTokens.Value)
-	require.False(t, own.MaxTokens.Valid())
+	own := New("", nil).newRequest(prompt)
+	require.Equal(t, 50, own.MaxCompletionTokens)
+	require.Zero(t, own.MaxTokens)
 }
 
 func TestAMisconfiguredProviderSaysWhatIsMissing(t *testing.T) {

@@ -102,13 +102,14 @@ func TestTheTemplateHasExactlyTheseFunctions(t *testing.T) {
 
 func TestFunctionsLinkNothingThatWouldSlowTheirStart(t *testing.T) {
 	for _, name := range ft.Functions {
-		unwanted := []string{"danielgtaylor/huma", "go.etcd.io/bbolt", "alecthomas/kong", "stretchr/testify", "aws-sdk-go-v2/config"}
+		unwanted := []string{"danielgtaylor/huma", "go.etcd.io/bbolt", "alecthomas/kong", "stretchr/testify", "aws-sdk-go-v2/config", "coder/websocket"}
 		if name != "respond" {
-			unwanted = append(unwanted, "openai/openai-go", "coder/websocket", "service/bedrockruntime", "service/ssm")
+			unwanted = append(unwanted, "openai/openai-go", "service/bedrockruntime", "service/ssm")
 		}
 		packages, err := exec.Command("go", "list", "-deps", ft.Path(t, "functions/"+name)).CombinedOutput()
 		require.NoError(t, err, "%s", packages)
 		require.Contains(t, string(packages), "service/dynamodb")
+		require.NotContains(t, strings.Fields(string(packages)), "github.com/openai/openai-go/v4", "%s links all of OpenAI's API", name)
 		for _, path := range unwanted {
 			require.False(t, strings.Contains(string(packages), path), "%s links %s", name, path)
 		}
