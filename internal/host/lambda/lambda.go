@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/x509"
 	"os"
-	"runtime"
 	"time"
 
 	awslambda "github.com/aws/aws-lambda-go/lambda"
@@ -17,15 +16,10 @@ import (
 // margin is reserved at the end of an invocation, so that a handler that runs out of time can still return its result.
 const margin = 2 * time.Second
 
-// oneCPUMegabytes is the memory size that buys a function one whole CPU.
-const oneCPUMegabytes = 1769
-
 // Start runs a function in the Lambda runtime. It does not return.
 func Start(build func(*Env) awslambda.Handler) {
-	if lambdacontext.MemoryLimitInMB <= oneCPUMegabytes {
-		// Lambda still reports two cores, but using the second only uses up the CPU share sooner.
-		runtime.GOMAXPROCS(1)
-	}
+	tuneRuntime(lambdacontext.MemoryLimitInMB)
+	skipCertificateFolders()
 	env := NewEnv(os.Getenv, os.Stdout)
 	handler := build(env)
 	if err := env.Err(); err != nil {
