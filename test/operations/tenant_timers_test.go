@@ -117,6 +117,18 @@ func TestOldAndNewTimersAreFoundTogether(t *testing.T) {
 	}
 }
 
+func TestAMessagePaysForATimersEntriesOnlyWhenItSetsTheDeadline(t *testing.T) {
+	metered(t, func(r *rig) {
+		r.channel("timed", api.ChannelSpec{Type: "sms", DefaultTimers: &api.Timers{ClosedAfterSeconds: api.Seconds(3600)}})
+		writeUnits := func(channel string) int {
+			time.Sleep(time.Minute)
+			return r.cost(func() { r.route(channel, "+12025550143", "hello", "") }).WriteUnits
+		}
+		require.Equal(t, writeUnits("sms")+2, writeUnits("timed"), "a new room, with one entry in each index")
+		require.Equal(t, writeUnits("sms"), writeUnits("timed"))
+	})
+}
+
 func TestTheFirstReleaseStillFindsItsTimerAfterThisOneMovesIt(t *testing.T) {
 	metered(t, func(r *rig) {
 		r.room = r.closingRooms(org, "old", 1, 60)[0]
