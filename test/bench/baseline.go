@@ -109,7 +109,7 @@ func reads() []*report {
 	for _, read := range []struct{ name, path string }{
 		{"get a room", "rooms/ROOM"},
 		{"list 50 rooms", "rooms"},
-		{"list bindings", "rooms/ROOM/bindings"},
+		{"list bindings", "rooms/ROOM/channels"},
 		{"page the log", "rooms/ROOM/events"},
 		{"page the timeline, newest first", "rooms/ROOM/events?top_level_only=true&order=desc"},
 		{"list threads", "rooms/ROOM/threads"},
