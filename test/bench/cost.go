@@ -89,10 +89,10 @@ func cost() []*report {
 		name string
 		call func()
 	}{
-		{"messages", send(&room.Room, "")},
+		{"messages", send(&room.Room, "", false)},
 		{"messages with an idempotency key", send(&room.Room, "", true)},
-		{"routed messages", send(nil, "")},
-		{"replies", send(&room.Room, roots[1])},
+		{"routed messages", send(nil, "", false)},
+		{"replies", send(&room.Room, roots[1], false)},
 		{"timeline pages of 50", func() { pageOf(room, api.EventQuery{TopLevelOnly: true})(m) }},
 		{"thread pages of 50", func() { pageOf(room, api.EventQuery{ParentEventID: roots[0]})(m) }},
 		{"summaries of 50 roots", func() { must(m.Summaries(ctx, access.Backend(room.Org), room.Room, roots)) }},
