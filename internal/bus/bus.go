@@ -35,7 +35,7 @@ type Detail interface {
 
 // NewEntry encodes a bus event. ids is the api.Detail that detail embeds.
 func NewEntry[D Detail](detailType string, ids api.Detail, detail D) (Entry, error) {
-	encoded, err := json.Marshal(detail, domain.SkipDuplicateCheck)
+	encoded, err := json.Marshal(&detail, domain.SkipDuplicateCheck)
 	if err != nil {
 		return Entry{}, errors.New("a bus event cannot be encoded as JSON") // err could quote a message
 	}

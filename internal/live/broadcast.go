@@ -37,6 +37,13 @@ type Sockets interface {
 	Hangup(ctx context.Context, connectionID string) error
 }
 
+// BufferedSockets are Sockets that never wait for a client, and so need no workers and no timeouts.
+type BufferedSockets interface {
+	Sockets
+	// Buffer takes text messages to send in order. It can return [ErrGone].
+	Buffer(connectionID string, frames [][]byte) error
+}
+
 var (
 	// ErrGone means that a connection has closed, or has not finished opening.
 	ErrGone = errors.New("the connection is gone")
@@ -63,7 +70,11 @@ func NewBroadcaster(s *store.Store, sockets Sockets, log *slog.Logger) *Broadcas
 func (b *Broadcaster) Broadcast(ctx context.Context, connectionIDs []string, frames [][]byte) {
 	var workers errgroup.Group
 	workers.SetLimit(maxPosts)
+	buffered, _ := b.sockets.(BufferedSockets)
 	for _, id := range connectionIDs {
+		if buffered != nil && buffered.Buffer(id, frames) == nil {
+			continue
+		}
 		workers.Go(func() error {
 			err := b.post(ctx, id, frames)
 			if errors.Is(err, ErrGone) {

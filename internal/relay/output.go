@@ -127,8 +127,14 @@ func (r *roomReader) eventStored(out *output, e *domain.Event) {
 
 func (r *roomReader) frameOf(e *domain.Event) []byte {
 	const envelopeBytes = 64
-	event := view.Fit(view.Event(view.Participant, r.head.Ref, e), api.MaxFrameBytes-envelopeBytes)
-	frame, err := json.Marshal(api.EventFrame{Type: "event", Event: event}, domain.SkipDuplicateCheck)
+	encode := func(event api.Event) ([]byte, error) {
+		return json.Marshal(&api.EventFrame{Type: "event", Event: event}, domain.SkipDuplicateCheck)
+	}
+	event := view.Event(view.Participant, r.head.Ref, e)
+	frame, err := encode(event)
+	if len(frame) > api.MaxFrameBytes-envelopeBytes {
+		frame, err = encode(view.Fit(event, api.MaxFrameBytes-envelopeBytes))
+	}
 	if err != nil {
 		r.tx.Abort(errors.New("an event cannot be encoded as JSON"))
 	}

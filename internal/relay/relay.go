@@ -9,9 +9,8 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/threadroom/threadroom/internal/bus"
 	"github.com/threadroom/threadroom/internal/domain"
@@ -52,9 +51,11 @@ func (r Relay) ToBusAndSockets(ctx context.Context, publisher bus.Publisher, soc
 	all := r.begin(ctx, changes)
 	var sending sync.WaitGroup
 	defer sending.Wait()
-	sending.Go(func() {
-		forEachOfKind(ctx, all, store.ConnectionEnded, func(ctx context.Context, c *change) { sockets.Hangup(ctx, c.ConnectionID) })
-	})
+	if ended := ofKind(all, store.ConnectionEnded); len(ended) > 0 {
+		sending.Go(func() {
+			forEachWithTimeout(ctx, ended, func(ctx context.Context, c *change) { sockets.Hangup(ctx, c.ConnectionID) })
+		})
+	}
 	r.readRooms(ctx, all, readOptions{frames: true}, func(listeners []string, frames [][]byte) {
 		sending.Go(func() { sockets.Broadcast(ctx, listeners, frames) })
 	})
@@ -77,24 +78,25 @@ func (r Relay) begin(ctx context.Context, changes []table.Change) []*change {
 	for i, c := range changes {
 		all[i] = &change{StreamChange: store.ParseChange(c)}
 	}
-	forEachOfKind(ctx, all, store.MemberDetached, func(ctx context.Context, c *change) { c.err = r.Store.DeleteStaleConnections(ctx, c.Key) })
+	forEachWithTimeout(ctx, ofKind(all, store.MemberDetached), func(ctx context.Context, c *change) { c.err = r.Store.DeleteStaleConnections(ctx, c.Key) })
 	return all
 }
 
-func forEachOfKind(ctx context.Context, all []*change, kind store.ChangeKind, handle func(context.Context, *change)) {
-	var workers errgroup.Group
-	workers.SetLimit(roomWorkers)
+func ofKind(all []*change, kind store.ChangeKind) (matching []*change) {
 	for _, c := range all {
 		if c.Kind == kind {
-			workers.Go(func() error {
-				ctx, cancel := context.WithTimeout(ctx, readTimeout)
-				defer cancel()
-				handle(ctx, c)
-				return nil
-			})
+			matching = append(matching, c)
 		}
 	}
-	_ = workers.Wait()
+	return matching
+}
+
+func forEachWithTimeout(ctx context.Context, changes []*change, handle func(context.Context, *change)) {
+	forEach(changes, roomWorkers, func(c *change) {
+		ctx, cancel := context.WithTimeout(ctx, readTimeout)
+		defer cancel()
+		handle(ctx, c)
+	})
 }
 
 // readRooms fills in the output of every change, room by room. It calls broadcast as soon as a room's frames are ready.
@@ -108,17 +110,28 @@ func (r Relay) readRooms(ctx context.Context, all []*change, opts readOptions, b
 			}
 		}
 	}
-	var workers errgroup.Group
-	workers.SetLimit(roomWorkers)
-	for _, ref := range rooms {
-		workers.Go(func() error {
-			if listeners, frames := r.readRoom(ctx, byRoom[ref], opts); len(listeners) > 0 && len(frames) > 0 {
-				broadcast(listeners, frames)
-			}
-			return nil
-		})
+	forEach(rooms, roomWorkers, func(ref domain.Ref) {
+		if listeners, frames := r.readRoom(ctx, byRoom[ref], opts); len(listeners) > 0 && len(frames) > 0 {
+			broadcast(listeners, frames)
+		}
+	})
+}
+
+// forEach calls do for each item, on up to some goroutines. The caller's is one of them, and each takes the next item when
+// it is free. So where reads do not wait, one or two do all the work, and the others never have to grow a stack.
+func forEach[T any](items []T, workers int, do func(T)) {
+	var taken atomic.Int64
+	work := func() {
+		for n := taken.Add(1); n <= int64(len(items)); n = taken.Add(1) {
+			do(items[n-1])
+		}
 	}
-	_ = workers.Wait()
+	var others sync.WaitGroup
+	for range min(workers, len(items)) - 1 {
+		others.Go(work)
+	}
+	work()
+	others.Wait()
 }
 
 // readRoom fills in the output of one room's changes, and returns its frames in the order of the log.
@@ -140,12 +153,8 @@ func (r Relay) readRoom(ctx context.Context, changes []*change, opts readOptions
 
 // readSingly reads each change by itself, so that one damaged item does not fail the others.
 func (r Relay) readSingly(ctx context.Context, changes []*change, opts readOptions) {
-	var workers errgroup.Group
-	workers.SetLimit(8) // times roomWorkers, this stays within a function's file descriptors
-	for i := range changes {
-		workers.Go(func() error { r.read(ctx, changes[i:i+1], opts); return nil })
-	}
-	_ = workers.Wait()
+	const workers = 8 // times roomWorkers, this stays within a function's file descriptors
+	forEach(changes, workers, func(c *change) { r.read(ctx, []*change{c}, opts) })
 }
 
 func (r Relay) read(ctx context.Context, changes []*change, opts readOptions) {

@@ -50,7 +50,7 @@ func (tx *Tx) checkFormat(item *table.Item) {
 type versioned interface{ Format() int }
 
 func (tx *Tx) encode[Record any](key Key, record Record) *table.Item {
-	data, err := json.Marshal(record, domain.SkipDuplicateCheck)
+	data, err := json.Marshal(&record, domain.SkipDuplicateCheck)
 	if err != nil {
 		tx.Abort(fmt.Errorf("item %s %s cannot be encoded as JSON", key.PK, key.SK))
 	}

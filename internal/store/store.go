@@ -62,8 +62,11 @@ func (s *Store) Now() domain.Instant { return domain.At(s.now()) }
 // fn can run many times, so it must have no effect outside its Tx. It hands
 // back what it found through its result, which comes from the attempt that committed.
 func (s *Store) Update[T any](ctx context.Context, fn func(*Tx) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
+	if deadline, ok := ctx.Deadline(); !ok || time.Until(deadline) > Timeout {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, Timeout)
+		defer cancel()
+	}
 	result, err := s.retry(ctx, fn)
 	return result, s.toAPIError(ctx, err)
 }

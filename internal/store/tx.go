@@ -81,10 +81,16 @@ func (tx *Tx) AbortAndRetryUnless(consistent bool) {
 	}
 }
 
+// usualKeys is enough for most round trips.
+const usualKeys = 8
+
 // Prefetch adds keys to the next round trip, so that reading them needs no round trip of its own.
 func (tx *Tx) Prefetch(keys ...Key) {
 	for _, key := range keys {
 		if tx.entries[key] == nil {
+			if tx.prefetch == nil {
+				tx.prefetch = make([]Key, 0, max(len(keys), usualKeys))
+			}
 			tx.prefetch = append(tx.prefetch, key)
 		}
 	}

@@ -69,9 +69,9 @@ type Item struct {
 	Key
 	Format  int    // the version of the store's encoding
 	Rev     string // changes with every write; never empty
-	Data    []byte
-	Count   int64 // the atomic counter
-	Expires int64 // Unix seconds after which the engine may remove it, or 0
+	Data    []byte // after a read it may be shared with the engine, so do not change it in place
+	Count   int64  // the atomic counter
+	Expires int64  // Unix seconds after which the engine may remove it, or 0
 
 	Threads, Due, Listings IndexKey
 }

@@ -55,9 +55,13 @@ type busHistory struct {
 }
 
 type recordedEvent struct {
-	ids      api.Detail
-	number   int64 // counts from 1 within the tenant
-	envelope api.BusEvent
+	bus.Entry
+	number int64 // counts from 1 within the tenant
+	at     time.Time
+}
+
+func idsOf(entry bus.Entry) api.Detail {
+	return api.Detail{ID: entry.ID, OrganizationID: entry.OrganizationID, RoomID: entry.RoomID}
 }
 
 // add records an event, and evicts the oldest ones to stay within the limits. It reports false for a duplicate.
@@ -67,17 +71,17 @@ func (h *busHistory) add(entry bus.Entry, at time.Time) bool {
 	if h.held == nil {
 		h.held, h.counts = map[api.Detail]bool{}, map[string]int64{}
 	}
-	ids := api.Detail{ID: entry.ID, OrganizationID: entry.OrganizationID, RoomID: entry.RoomID}
+	ids := idsOf(entry)
 	if h.held[ids] {
 		return false
 	}
 	h.held[ids] = true
 	h.counts[entry.OrganizationID]++
-	h.events = append(h.events, recordedEvent{ids, h.counts[entry.OrganizationID], envelope(entry, at)})
+	h.events = append(h.events, recordedEvent{entry, h.counts[entry.OrganizationID], at})
 	h.bytes += len(entry.JSON)
 	for len(h.events) > maxHistoryEvents || h.bytes > maxHistoryBytes {
-		delete(h.held, h.events[0].ids)
-		h.bytes -= len(h.events[0].envelope.Detail)
+		delete(h.held, idsOf(h.events[0].Entry))
+		h.bytes -= len(h.events[0].JSON)
 		h.events[0] = recordedEvent{} // so that its JSON can be collected
 		h.events = h.events[1:]
 	}
@@ -90,8 +94,8 @@ func (h *busHistory) page(org string, after int64) api.BusPage {
 	defer h.mu.Unlock()
 	page := api.BusPage{Next: h.counts[org]}
 	for _, event := range h.events {
-		if event.number > after && event.ids.OrganizationID == org {
-			page.Events = append(page.Events, event.envelope)
+		if event.number > after && event.OrganizationID == org {
+			page.Events = append(page.Events, envelope(event.Entry, event.at))
 		}
 	}
 	return page

@@ -55,7 +55,7 @@ type Table struct {
 	flushing *group           // those that are being flushed, or nil
 	stable   *pebble.Iterator // the table as it was before that flush
 	flushes  uint64           // how many have succeeded, in all runs
-	cache    itemCache
+	cache    cache
 
 	wake    chan struct{} // tells the flusher that there is an open group
 	flusher sync.WaitGroup
@@ -70,7 +70,7 @@ func Open(dir string, opts Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{folder: f, lock: lock, cache: newItemCache(), wake: make(chan struct{}, 1)}
+	t := &Table{folder: f, lock: lock, cache: newCache(), wake: make(chan struct{}, 1)}
 	if err := t.openDB(); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the data folder %s: %w", dir, err), t.closeDB())
 	}

@@ -88,7 +88,7 @@ func (t *Table) endFlush(g *group, wrote bool, err error) {
 	if wrote {
 		t.flushes++
 		for key, v := range g.items {
-			t.cache.put(key, v.after)
+			t.cache.wrote(key, v.after)
 		}
 	}
 	if err != nil && t.open != nil { // the next group may build on this one

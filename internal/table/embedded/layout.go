@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/threadroom/threadroom/internal/table"
@@ -176,7 +177,7 @@ func decodeFields(item *table.Item, b []byte) error {
 		*text, all = all[:lengths[i]], all[lengths[i]:]
 	}
 	if data := b[total:]; len(data) > 0 {
-		item.Data = data
+		item.Data = slices.Clip(data)
 	}
 	return nil
 }

@@ -28,8 +28,8 @@ func (t *Table) Get(ctx context.Context, keys []table.Key) (map[table.Key]table.
 		if value == nil {
 			continue
 		}
-		item, err := decodeItem(keys[i], value)
-		if err != nil {
+		item := table.Item{Key: keys[i]}
+		if err := decodeFields(&item, value); err != nil {
 			return nil, err
 		}
 		found[keys[i]] = item
@@ -51,7 +51,7 @@ func (t *Table) getFromMemory(p *table.Pipeline, keys []table.Key, values [][]by
 			}
 		}
 		var cached bool
-		if values[i], cached = t.cache.Get(key); !cached || t.closing {
+		if values[i], cached = t.cache.items.Get(key); !cached || t.closing {
 			missing = append(missing, i)
 		}
 	}
@@ -74,7 +74,7 @@ func (t *Table) getFromPebble(keys []table.Key, values [][]byte, missing []int) 
 		defer t.mu.Unlock()
 		if v.flushes == t.flushes { // otherwise the values may be out of date already
 			for _, i := range missing {
-				t.cache.put(keys[i], values[i])
+				t.cache.putItem(keys[i], values[i])
 			}
 		}
 		return nil
@@ -83,8 +83,11 @@ func (t *Table) getFromPebble(keys []table.Key, values [][]byte, missing []int) 
 
 // flushed returns the encoding of an item that has no unflushed commit, or nil. It needs t.mu.
 func (t *Table) flushed(key table.Key) ([]byte, error) {
-	if value, cached := t.cache.Get(key); cached {
+	if value, cached := t.cache.items.Get(key); cached {
 		return value, nil
+	}
+	if end, err := t.endOf(sectionOf(key)); err != nil || key.SK > end {
+		return nil, err
 	}
 	value, closer, err := t.db.Get(itemKey(key))
 	if errors.Is(err, pebble.ErrNotFound) {
@@ -94,6 +97,27 @@ func (t *Table) flushed(key table.Key) ([]byte, error) {
 		return nil, t.folder.disk.readFailed(err)
 	}
 	return bytes.Clone(value), closer.Close()
+}
+
+// endOf returns a sort key that no flushed item of a section exceeds. It needs t.mu.
+func (t *Table) endOf(in section) (string, error) {
+	if end, known := t.cache.ends.Get(in); known {
+		return end, nil
+	}
+	partition := itemSpace.key(in.pk)
+	keys, err := t.db.NewIter(&pebble.IterOptions{LowerBound: partition, UpperBound: append(slices.Clip(partition), in.first+1)})
+	if err != nil {
+		return "", err
+	}
+	var last table.Key
+	if keys.Last() {
+		last, err = decodeItemKey(keys.Key()[spaceSize:])
+	}
+	if err := errors.Join(err, keys.Close()); err != nil {
+		return "", t.folder.disk.readFailed(err)
+	}
+	t.cache.ends.Add(in, last.SK)
+	return last.SK, nil
 }
 
 // view is the table as it was after a number of flushes.
@@ -146,6 +170,12 @@ func (t *Table) Query(ctx context.Context, q table.Query) (table.Page, error) {
 				return table.Page{}, err
 			}
 		}
+	}
+	t.mu.Lock()
+	items, cached := t.cache.page(q)
+	t.mu.Unlock()
+	if cached && ctx.Err() == nil {
+		return table.Page{Items: slices.Clone(items)}, nil
 	}
 	low, high := keyRange(q)
 	return t.page(ctx, q, low, high)
@@ -217,7 +247,8 @@ func (t *Table) page(ctx context.Context, q table.Query, low, high []byte) (page
 		if q.Descending {
 			first, step = v.Last, v.Prev
 		}
-		for size, valid := 0, first(); valid; valid = step() {
+		size := 0
+		for valid := first(); valid; valid = step() {
 			item, err := decodeRow(q.Index, v.Key(), v.Value())
 			if err != nil {
 				return err
@@ -225,8 +256,13 @@ func (t *Table) page(ctx context.Context, q table.Query, low, high []byte) (page
 			page.Items = append(page.Items, item)
 			size += item.Size()
 			if page.More = q.PageFull(len(page.Items), size); page.More {
-				break
+				return nil
 			}
+		}
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if v.flushes == t.flushes && v.Error() == nil {
+			t.cache.putPage(q, page.Items, size)
 		}
 		return nil
 	})

@@ -115,7 +115,7 @@ func (d *Delivery) enqueue(ctx context.Context, jobs []*job) error {
 
 // commitWithJobs commits writes, and stores jobs in the same commit.
 func commitWithJobs(ctx context.Context, t table.Table, token string, writes []table.Write, jobs []*job) error {
-	writes = slices.Clip(writes) // so that append leaves the caller's array alone
+	writes = append(make([]table.Write, 0, len(writes)+len(jobs)), writes...) // leave the caller's array alone
 	for _, j := range jobs {
 		data, err := json.Marshal(j)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/threadroom/threadroom/internal/agent"
+	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
@@ -43,6 +44,7 @@ type policy struct {
 type queue struct {
 	policy
 	table       table.Table
+	partition   string
 	log         *slog.Logger
 	ctx         context.Context // ends when the queue stops
 	cancel      context.CancelFunc
@@ -81,7 +83,7 @@ func (f *failure) parked() bool { return f.rejections >= rejectionsToPark }
 
 func newQueue(t table.Table, log *slog.Logger, p policy) *queue {
 	q := &queue{
-		policy: p, table: t, log: log, flushTimer: time.NewTimer(flushInterval), deleteBatch: table.MaxWrites,
+		policy: p, table: t, partition: store.LocalPK + "#" + p.name, log: log, flushTimer: time.NewTimer(flushInterval), deleteBatch: table.MaxWrites,
 		scheduler: scheduler{perRoom: p.perRoom, rooms: map[origin]*roomJobs{}, flows: map[origin]*flow{}},
 		failed:    map[key]*failure{}, finished: map[key]bool{}, scheduled: map[key]int64{},
 	}

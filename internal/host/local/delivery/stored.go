@@ -3,6 +3,8 @@ package delivery
 import (
 	"context"
 	"crypto/rand"
+	"encoding/binary"
+	"encoding/hex"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
@@ -11,7 +13,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
@@ -30,15 +31,13 @@ type key int64
 
 func (k key) age() time.Duration { return time.Since(time.Unix(0, int64(k))) }
 
-func (q *queue) partition() string { return store.LocalPK + "#" + q.name }
-
 func (q *queue) itemKey(k key) table.Key {
-	return table.Key{PK: q.partition(), SK: fmt.Sprintf("%016x", k)}
+	return table.Key{PK: q.partition, SK: hex.EncodeToString(binary.BigEndian.AppendUint64(nil, uint64(k)))}
 }
 
 // eachStored visits the queue's jobs in the table.
 func (q *queue) eachStored(ctx context.Context, visit func(*job)) error {
-	query := table.Query{PK: q.partition()}
+	query := table.Query{PK: q.partition}
 	for {
 		page, err := q.table.Query(ctx, query)
 		if err != nil {
