@@ -32,8 +32,9 @@ type Head struct {
 	DeletedAt Instant `json:"deleted,omitzero"` // set from the delete until the sweep has erased the room
 	Erasing   bool    `json:"erasing,omitzero"` // the sweep has begun to remove the room's items
 
-	NextIndex      int64 `json:"next,omitzero"`
-	LastOnTimeline Slot  `json:"top,omitzero"`
+	NextIndex      int64   `json:"next,omitzero"`
+	LastOnTimeline Slot    `json:"top,omitzero"`
+	Offsets        Offsets `json:"offsets,omitzero"`
 
 	Timers       Timers `json:"timers,omitzero"`
 	Warned       bool   `json:"warned,omitzero"` // room.closing_soon has fired since the last inbound message

@@ -40,7 +40,8 @@ func (s *Service) Edit(ctx context.Context, caller access.Caller, roomID, eventI
 			return api.Event{}, err
 		}
 		e.EditedAt = appendChange(tx, head, domain.KindEdit, e)
-		tx.PutEvent(ref, e)
+		tx.PutEvent(head, e)
+		tx.PutHead(head)
 		return view.Event(caller.Viewer(), ref, e), nil
 	})
 }
@@ -58,7 +59,7 @@ func (s *Service) Delete(ctx context.Context, caller access.Caller, roomID, even
 		}
 		if e.Deleted() {
 			if e.Erase() { // a tombstone from the first release can still hold its sender's name
-				tx.PutEvent(ref, e)
+				tx.PutEvent(head, e)
 			}
 			// Acknowledge only once all of the first delete is visible.
 			tx.ValidateAtCommit(store.HeadKey(ref), store.EventKey(ref, e.ID.Root().Slot()))
@@ -68,11 +69,12 @@ func (s *Service) Delete(ctx context.Context, caller access.Caller, roomID, even
 			return api.Event{}, err
 		}
 		if e.ID.IsReply() {
-			unlinkReply(tx, ref, e)
+			unlinkReply(tx, head, e)
 		}
 		e.Erase()
 		e.DeletedAt = appendChange(tx, head, domain.KindDelete, e)
-		tx.PutEvent(ref, e)
+		tx.PutEvent(head, e)
+		tx.PutHead(head)
 		return view.Event(caller.Viewer(), ref, e), nil
 	})
 }
@@ -96,13 +98,13 @@ func lockMessage(tx *store.Tx, caller access.Caller, ref domain.Ref, eventID str
 func appendChange(tx *store.Tx, head *domain.Head, kind domain.Kind, target *domain.Event) domain.Instant {
 	e := domain.NewChange(kind, target)
 	head.Append(e, domain.EventID{}, false, tx.Nonce(), tx.Now)
-	tx.PutEvent(head.Ref, e)
-	tx.PutHead(head)
+	tx.PutEvent(head, e)
 	return e.At
 }
 
 // unlinkReply takes a reply out of its thread's linked list and summary, so that reading a page never has to skip it.
-func unlinkReply(tx *store.Tx, ref domain.Ref, reply *domain.Event) {
+func unlinkReply(tx *store.Tx, head *domain.Head, reply *domain.Event) {
+	ref := head.Ref
 	root := tx.Event(ref, reply.ID.Parent())
 	tx.AbortAndRetryUnless(root != nil && root.Thread.Last.Slot() >= reply.ID.Slot())
 	var previous *domain.Event
@@ -110,7 +112,7 @@ func unlinkReply(tx *store.Tx, ref domain.Ref, reply *domain.Event) {
 		next := tx.Replies(ref, root.ID, domain.Window{After: reply.ID.Index(), Before: domain.MaxIndex, Limit: 1}).Events
 		tx.AbortAndRetryUnless(len(next) > 0 && next[0].Link.Prev == reply.ID.Slot())
 		next[0].Link.Prev = reply.Link.Prev
-		tx.PutEvent(ref, next[0])
+		tx.PutEvent(head, next[0])
 	} else if root.Thread.Count > 1 {
 		previous = tx.EventIn(ref, reply.Link.Prev)
 		tx.AbortAndRetryUnless(previous != nil && !previous.Deleted())
@@ -118,7 +120,7 @@ func unlinkReply(tx *store.Tx, ref domain.Ref, reply *domain.Event) {
 	if root.Thread.Remove(reply, previous) {
 		refillRecent(tx, ref, root, reply)
 	}
-	tx.PutEvent(ref, root)
+	tx.PutEvent(head, root)
 }
 
 // refillRecent searches the replies before a removed one for an author who is not yet among the thread's

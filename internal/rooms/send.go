@@ -169,13 +169,13 @@ func appendMessage(tx *store.Tx, head *domain.Head, d *draft) api.Sent {
 		}
 		tx.AbortAndRetryUnless(root != nil)
 		root.Thread.Add(e)
-		tx.PutEvent(head.Ref, root)
+		tx.PutEvent(head, root)
 	}
 
 	notAttached := solicitation.Start(tx, head, d.Message, e) // sets e.AddressedTo and e.Loop
 	head.RescheduleIfEarlier(tx.Now)
 
-	tx.PutEvent(head.Ref, e)
+	tx.PutEvent(head, e)
 	tx.PutHead(head)
 	if e.KeyDigest != "" {
 		tx.PutIdempotencyRecord(head, e, d.Fingerprint)

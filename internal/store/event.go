@@ -1,7 +1,6 @@
 package store
 
 import (
-	"strconv"
 	"time"
 
 	"github.com/threadroom/threadroom/internal/domain"
@@ -92,17 +91,25 @@ func (tx *Tx) LoadBodies(ref domain.Ref, events ...*domain.Event) {
 	}
 }
 
-// PutEvent stores an event: a new one, or one that has been read.
-func (tx *Tx) PutEvent(ref domain.Ref, e *domain.Event) {
-	if old := tx.entries[EventKey(ref, e.ID.Slot())]; tx.appended == nil && (old == nil || old.read == nil) {
-		tx.appended = &logPosition{ref, e.ID.Index()}
+// PutEvent stores an event: a new one, or one that has been read. It can change the head, so call PutHead afterwards.
+func (tx *Tx) PutEvent(h *domain.Head, e *domain.Event) {
+	var old *table.Item
+	if entry := tx.entries[EventKey(h.Ref, e.ID.Slot())]; entry != nil {
+		old = entry.current
+	}
+	if tx.appended == nil && old == nil {
+		tx.appended = &logPosition{h.Ref, e.ID.Index()}
 	}
 	stored := *e
 	if e.Body != nil || e.Deleted() {
-		tx.placeBody(ref, &stored)
+		tx.placeBody(h.Ref, &stored)
 		e.ExternalBodySize = stored.ExternalBodySize
 	}
-	tx.put(tx.eventItem(ref, &stored))
+	item := tx.eventItem(h.Ref, &stored)
+	if !e.ID.Slot().OnTimeline() {
+		keepOffsets(h, old, item)
+	}
+	tx.put(item)
 }
 
 // placeBody moves a large body to an item of its own, or removes that item if it is no longer needed.
@@ -129,8 +136,8 @@ func (tx *Tx) eventItem(ref domain.Ref, e *domain.Event) *table.Item {
 	item := tx.encode(EventKey(ref, e.ID.Slot()), e)
 	item.Count = e.Thread.Count
 	if e.ID.IsReply() && !e.Deleted() {
-		// The index holds only keys. With the size in the key, a reader can tell how many replies fit a page.
-		item.Threads = table.IndexKey{PK: e.ID.Parent().String(), SK: pad(e.ID.Index()) + "#" + strconv.Itoa(len(item.Data)>>10)}
+		item.Threads.PK = e.ID.Parent().String()
+		setExtent(item, domain.Extent{})
 	}
 	if e.Thread.Count > 0 {
 		item.Listings = table.IndexKey{PK: threadsPK(ref), SK: pad(e.Thread.Last.Index())}

@@ -2,8 +2,6 @@ package store
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/domain"
@@ -11,7 +9,7 @@ import (
 )
 
 // Replies returns a page of a thread in two round trips. The first reads the root and
-// queries the threads index for keys. The second reads the replies.
+// queries the threads index for keys. The second reads the replies, by key or in ranges.
 //
 // The index can lack entries or hold stale ones, so it only says what to prefetch.
 // The page itself comes from the links: from the root to its last reply, and from each reply to the one before.
@@ -30,61 +28,65 @@ func (tx *Tx) Replies(ref domain.Ref, rootID domain.EventID, w domain.Window) Pa
 	scans := tx.scans(queries...)
 	root := tx.Event(ref, rootID)
 	// A deleted room can be half erased, with links that lead nowhere.
-	if !tx.Head(ref).Exists() || root == nil || root.Thread.Count == 0 || w.After+1 >= w.Before {
+	head := tx.Head(ref)
+	if !head.Exists() || root == nil || root.Thread.Count == 0 || w.After+1 >= w.Before {
 		return Page{}
 	}
-	t := thread{tx, ref, root.Thread.Last.Slot()}
+	t := thread{tx, ref, root.Thread.Last.Slot(), &head.Offsets}
 	if !w.Descending {
 		return t.oldestFirst(scans[0], w)
 	}
-	t.prefetchPage(scans[0], w.Limit+1)
+	entries, _ := t.nextEntries(scans[0], w.Limit+1)
+	slices.Reverse(entries)
 	start := t.last
 	if start.Index() >= w.Before {
-		start = t.anchor(scans[1], 2)
+		start = t.anchor(scans[1], 2, entries)
+	} else {
+		t.fetch(entries)
 	}
 	return t.newestFirst(start, w)
 }
 
 // thread reads the replies of one thread. It ignores any that are newer than the root that was read.
 type thread struct {
-	tx   *Tx
-	ref  domain.Ref
-	last domain.Slot
+	tx      *Tx
+	ref     domain.Ref
+	last    domain.Slot
+	offsets *domain.Offsets
 }
 
-// prefetchPage prefetches the replies for the index's next entries, up to a page of them, and returns
-// their slots. ended is set if the index has no more entries.
-func (t thread) prefetchPage(s *scan, count int) (slots []domain.Slot, ended bool) {
+// nextEntries returns the index's next entries, up to a page of them. ended is set if the index has no more.
+func (t thread) nextEntries(s *scan, count int) (entries []threadEntry, ended bool) {
 	// Go one reply past a full page, to learn whether there is more.
-	for bytes, spare := 0, 1; len(slots) < count && spare >= 0; {
-		entry := s.next()
-		if entry == nil {
-			return slots, true
+	for bytes, spare := 0, 1; len(entries) < count && spare >= 0; {
+		item := s.next()
+		if item == nil {
+			return entries, true
 		}
-		if slot := slotOf(entry.SK); entry.PK == roomPK(t.ref) && slot <= t.last {
-			t.tx.Prefetch(entry.Key)
-			slots = append(slots, slot)
+		entry := threadEntryOf(item)
+		if item.PK == roomPK(t.ref) && entry.slot <= t.last {
+			entries = append(entries, entry)
 		}
-		_, size, _ := strings.Cut(entry.Threads.SK, "#")
-		kilobytes, _ := strconv.Atoi(size)
-		if bytes += kilobytes << 10; bytes >= pageBytes {
+		if bytes += entry.kilobytes << 10; bytes >= pageBytes {
 			spare--
 		}
 	}
-	return slots, false
+	return entries, false
 }
 
 // anchor picks a reply from which to walk down the links. It is the newest undeleted reply among an
 // ascending scan's next entries, or else the thread's last. A deleted reply will not do, because its link is stale.
-func (t thread) anchor(s *scan, count int) domain.Slot {
-	for {
-		slots, ended := t.prefetchPage(s, count)
+// The replies in below, which come before the scan's, are fetched in the same round trip.
+func (t thread) anchor(s *scan, count int, below []threadEntry) domain.Slot {
+	for ; ; below = nil {
+		entries, ended := t.nextEntries(s, count)
+		t.fetch(slices.Concat(below, entries))
 		if ended {
 			return t.last
 		}
-		for _, slot := range slices.Backward(slots) {
-			if e := t.tx.EventIn(t.ref, slot); e != nil && !e.Deleted() {
-				return slot
+		for _, entry := range slices.Backward(entries) {
+			if e := t.tx.EventIn(t.ref, entry.slot); e != nil && !e.Deleted() {
+				return entry.slot
 			}
 		}
 	}
@@ -116,7 +118,7 @@ func (t thread) newestFirst(start domain.Slot, w domain.Window) (page Page) {
 
 func (t thread) oldestFirst(s *scan, w domain.Window) (page Page) {
 	for above := w.After; above < min(t.last.Index(), w.Before-1); {
-		top := t.anchor(s, w.Limit+1)
+		top := t.anchor(s, w.Limit+1, nil)
 		var stretch []*domain.Event
 		t.down(top, above, func(e *domain.Event) bool {
 			stretch = append(stretch, e)

@@ -13,14 +13,15 @@ import (
 
 // roomCheck replays a room's log, and compares everything that is derived from the log with what is stored.
 type roomCheck struct {
-	tx       *Tx
-	head     *domain.Head
-	headItem *table.Item
-	events   []*domain.Event // by index, and without bodies
-	bodies   map[int64]bool  // the indexes that have an external body
-	agents   []string
-	bridged  map[string]*domain.Binding // one bridged binding of each channel
-	findings []finding
+	tx          *Tx
+	head        *domain.Head
+	headItem    *table.Item
+	events      []*domain.Event // by index, and without bodies
+	bodies      map[int64]bool  // the indexes that have an external body
+	offTimeline []measured      // by index
+	agents      []string
+	bridged     map[string]*domain.Binding // one bridged binding of each channel
+	findings    []finding
 	// incomplete is set if an event or a binding is missing or unreadable. Nothing is derived from the rest then.
 	incomplete bool
 }
@@ -71,7 +72,13 @@ func (c *roomCheck) readItem(item *table.Item) (findings []finding) {
 		if e.ID.Slot() != slotOf(item.SK) || e.Deleted() == (e.Body != nil || e.ExternalBodySize > 0) {
 			return []finding{{key: item.Key, text: "the event does not match its key, or its body does not match its state"}}
 		}
-		findings = compareIndexKeys(item, tx.eventItem(c.head.Ref, e))
+		want := tx.eventItem(c.head.Ref, e)
+		if !e.ID.Slot().OnTimeline() {
+			extent := threadEntryOf(item).extent
+			setExtent(want, extent)
+			c.offTimeline = append(c.offTimeline, measured{e.ID.Index(), item.Size(), extent})
+		}
+		findings = compareIndexKeys(item, want)
 		e.Body = nil
 		c.events = append(c.events, e)
 	case strings.HasPrefix(item.SK, skBody):
@@ -174,7 +181,7 @@ func (c *roomCheck) checkPointers() {
 		c.repairable(EventKey(c.head.Ref, stored.ID.Slot()), text, func(tx *Tx) {
 			if e := tx.Event(c.head.Ref, want.ID); e != nil {
 				e.PrevOnTimeline, e.Link, e.Thread = want.PrevOnTimeline, want.Link, want.Thread
-				tx.PutEvent(c.head.Ref, e)
+				tx.PutEvent(tx.Head(c.head.Ref), e)
 			}
 		})
 	}
@@ -204,6 +211,9 @@ func (c *roomCheck) checkHead(now domain.Instant) {
 	if slices.Sort(c.agents); !slices.Equal(slices.Sorted(slices.Values(want.Agents)), c.agents) {
 		want.Agents = c.agents
 	}
+	if !c.offsetsHold() {
+		want.Offsets = domain.Offsets{} // the count starts again, and the replies so far are read by key
+	}
 	for _, b := range c.bridged {
 		if !c.head.BridgesUnlisted() {
 			want.NoteBridged(b)
@@ -212,7 +222,7 @@ func (c *roomCheck) checkHead(now domain.Instant) {
 	if deadline := want.NextDeadline(max(now, want.UpdatedAt)); deadline != 0 && (want.DueAt == 0 || want.DueAt > deadline) {
 		want.DueAt = deadline
 	}
-	text := "its count of events, its pointer to the last, or its note of agents and bridges is wrong"
+	text := "its count of events, its pointer to the last, its total of their sizes, or its note of agents and bridges is wrong"
 	switch {
 	case want.DueAt != c.head.DueAt:
 		text = "the sweep would come late for the room's next deadline, or never"

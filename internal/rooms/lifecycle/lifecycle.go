@@ -15,7 +15,7 @@ import (
 func Advance(tx *store.Tx, head *domain.Head, steps ...domain.Step) {
 	for _, step := range steps {
 		e := head.Apply(step, tx.Nonce(), tx.Now)
-		tx.PutEvent(head.Ref, e)
+		tx.PutEvent(head, e)
 		tx.PutHead(head)
 		detail := view.Lifecycle(head, tx.Metadata(head), step, e)
 		bus.Stage(tx, step.BusType, detail.Detail, detail)
