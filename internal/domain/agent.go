@@ -67,7 +67,6 @@ func newAgent(in api.Agent) (*Agent, error) {
 }
 
 // AgentDirectory maps each of a tenant's agents to whether it answers every inbound message.
-// A send reads it together with the head, which saves a round trip for the agents' channels.
 type AgentDirectory map[string]bool
 
 // Update adds or changes a channel's agent. If agent is nil, it removes it.
@@ -92,13 +91,14 @@ func (h *Head) AddAgent(id string) error {
 	if len(h.Agents) >= api.MaxRoomAgents {
 		return invalid("channel_id: a room holds at most %d agents; detach one first", api.MaxRoomAgents)
 	}
-	h.Agents = append(h.Agents, id)
+	h.Agents, h.AgentModes = append(h.Agents, id), AgentModes{}
 	return nil
 }
 
 // RemoveAgent notes that an ai channel is detached, and releases its holds.
 func (h *Head) RemoveAgent(id string, now Instant) {
 	h.Agents = slices.DeleteFunc(h.Agents, func(agent string) bool { return agent == id })
+	h.AgentModes = AgentModes{}
 	h.Holds = slices.DeleteFunc(h.Holds, func(hold Hold) bool { return hold.Agent == id })
 	h.Reschedule(now)
 }

@@ -29,9 +29,9 @@ func ChainAfter(trigger *Event) Chain {
 }
 
 // ChooseAgents fills in e.AddressedTo: the agents that m names or mentions, and those that answer every
-// inbound message. It returns the ids in m.AddressedTo that are not agents of the room.
-func (h *Head) ChooseAgents(e *Event, m *Message, known AgentDirectory) (notAttached []string) {
-	attached := slices.DeleteFunc(slices.Clone(h.Agents), func(id string) bool { _, ok := known[id]; return !ok })
+// inbound message. It returns the ids in m.AddressedTo that are not agents of the room. h.AgentModes must be up to date.
+func (h *Head) ChooseAgents(e *Event, m *Message) (notAttached []string) {
+	attached, answerAll := h.agentsByMode()
 	var named []string
 	for _, id := range m.AddressedTo {
 		if slices.Contains(attached, id) {
@@ -45,8 +45,8 @@ func (h *Head) ChooseAgents(e *Event, m *Message, known AgentDirectory) (notAtta
 	}
 	if m.AddressedTo == nil {
 		named = Mentioned(m.Text, attached)
-		for _, id := range attached {
-			if e.Inbound && known[id] && !slices.Contains(named, id) {
+		for _, id := range answerAll {
+			if e.Inbound && !slices.Contains(named, id) {
 				e.Unmentioned = append(e.Unmentioned, id)
 			}
 		}

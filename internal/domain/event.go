@@ -33,6 +33,10 @@ type Event struct {
 	EditedAt  Instant `json:"edited,omitzero"`
 	Edits     int64   `json:"edits,omitzero"`
 	DeletedAt Instant `json:"deleted,omitzero"`
+	// InGap is set if a [Gap] covers the event. The first release's tombstones are in none.
+	InGap bool `json:"gap,omitzero"`
+	// LeftGap is set if the event's latest commit took it out of a gap. A reader may still see that gap for a moment.
+	LeftGap bool `json:"ungap,omitzero"`
 
 	// AddressedTo lists the agents that the message solicits.
 	AddressedTo []string `json:"to,omitempty"`

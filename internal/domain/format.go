@@ -34,11 +34,17 @@ func (h *Head) Format() int {
 
 // Format returns the lowest storage format that holds all of the event.
 func (e *Event) Format() int {
-	if e.Automated || e.Loop || e.Edits > 1 {
+	if e.Automated || e.Loop || e.Edits > 1 || e.InGap {
 		return 2
 	}
 	return 1
 }
+
+// Format is 2, like that of the events in the gap: the first release would reply to one and leave it hidden.
+func (Gap) Format() int { return 2 }
+
+// Format is 2, because the first release would change the directory and leave its [AgentVersion].
+func (AgentDirectory) Format() int { return 2 }
 
 // Format is 2, because the first release's sweep would take a follow-up for an outbox entry.
 func (*FollowUp) Format() int { return 2 }

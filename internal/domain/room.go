@@ -44,6 +44,7 @@ type Head struct {
 
 	MetadataVersion int64      `json:"meta,omitzero"`
 	Agents          []string   `json:"agents,omitempty"`
+	AgentModes      AgentModes `json:"modes,omitzero"`
 	Holds           []Hold     `json:"holds,omitempty"`
 	LastDetach      Detachment `json:"detach,omitzero"`
 	HasTickets      bool       `json:"live,omitzero"` // a ticket has been issued, so the room may have sockets

@@ -36,6 +36,8 @@ type Thread struct {
 	Last   EventID   `json:"last,omitzero"`
 	LastAt Instant   `json:"at,omitzero"`
 	Recent []Replier `json:"recent,omitempty"` // newest first
+	// Unlisted stores [Thread.LastUnlisted]. It is zero in a root from the first release.
+	Unlisted Slot `json:"rest,omitzero"`
 	// Partial is set if Recent may lack an author, because the search for one after a delete reached its limit.
 	Partial bool    `json:"partial,omitzero"`
 	Unknown Unknown `json:",embed"`
@@ -53,36 +55,90 @@ type Replier struct {
 type Link struct {
 	Prev Slot `json:"prev,omitzero"`
 	// FirstByAuthor is set if this is known to be its author's first reply in the thread.
-	FirstByAuthor bool    `json:"debut,omitzero"`
-	Unknown       Unknown `json:",embed"`
+	FirstByAuthor bool `json:"debut,omitzero"`
+	// SameAuthor stores [Link.LastByAuthor] otherwise. It is zero in a reply from the first release.
+	SameAuthor Slot    `json:"own,omitzero"`
+	Unknown    Unknown `json:",embed"`
 }
+
+// LastByAuthor returns the reply after which this reply's author wrote none before this one, or zero if this is their first.
+// It is their previous reply if they were among the thread's recent authors. It may have been deleted since.
+func (l *Link) LastByAuthor() Slot {
+	if l.FirstByAuthor {
+		return 0
+	}
+	return cmp.Or(l.SameAuthor, l.Prev)
+}
+
+// SetLastByAuthor sets what LastByAuthor returns.
+func (l *Link) SetLastByAuthor(slot Slot) { l.FirstByAuthor, l.SameAuthor = slot == 0, slot }
+
+// noneUnlisted is stored in Thread.Unlisted if Recent has every author. It is no event's slot.
+const noneUnlisted Slot = 1
+
+// LastUnlisted returns the reply after which all are by authors in Recent, or zero if Recent has every author.
+// As a rule it is the latest reply of whoever dropped out last. It may have been deleted since.
+func (t *Thread) LastUnlisted() Slot {
+	switch {
+	case t.Unlisted == noneUnlisted:
+		return 0
+	case t.Unlisted != 0:
+		return t.Unlisted
+	case t.Partial:
+		return t.Last.Slot()
+	case len(t.Recent) == maxRecent:
+		return t.Recent[maxRecent-1].Latest
+	}
+	return 0
+}
+
+// SetLastUnlisted sets what LastUnlisted returns.
+func (t *Thread) SetLastUnlisted(slot Slot) { t.Unlisted = max(slot, noneUnlisted) }
 
 // Add appends a reply to the thread.
 func (t *Thread) Add(reply *Event) {
+	unlisted := t.LastUnlisted()
 	reply.Link.Prev = t.Last.Slot()
-	reply.Link.FirstByAuthor = !t.Partial && len(t.Recent) < maxRecent && !t.Lists(reply.Author())
+	reply.Link.SetLastByAuthor(unlisted)
+	if i := slices.IndexFunc(t.Recent, func(r Replier) bool { return r.Author == reply.Author() }); i >= 0 {
+		reply.Link.SetLastByAuthor(t.Recent[i].Latest)
+		t.Recent = slices.Delete(t.Recent, i, i+1)
+	} else if len(t.Recent) == maxRecent {
+		unlisted = max(unlisted, t.Recent[maxRecent-1].Latest)
+	}
 	t.Count++
 	t.Last, t.LastAt = reply.ID, reply.At
-	t.Recent = slices.DeleteFunc(t.Recent, func(r Replier) bool { return r.Author == reply.Author() })
-	t.AddRecent(reply)
+	t.SetLastUnlisted(unlisted)
+	t.addRecent(reply)
 }
 
-// Remove takes a reply out of the summary. previous is the reply before it, and is needed
-// only if reply was the last. It reports whether an earlier reply may have an author
-// who now belongs in Recent. The caller then looks for that reply, and calls AddRecent.
-func (t *Thread) Remove(reply, previous *Event) (refill bool) {
+// Remove takes a reply out of the summary. previous is the reply before it, and is needed only if reply was the last.
+// If another reply's author may now belong in Recent, it returns the latest slot that this reply can be in.
+// The caller then searches backwards from there, and calls Refill, or else SetLastUnlisted with where it stopped.
+func (t *Thread) Remove(reply, previous *Event) (searchFrom Slot) {
 	if t.Count--; t.Count == 0 {
 		*t = Thread{}
-		return false
+		return 0
 	}
+	t.SetLastUnlisted(t.LastUnlisted()) // a root from the first release must store it before Recent changes
 	if t.Last == reply.ID {
 		t.Last, t.LastAt = previous.ID, previous.At
 	}
 	listed := len(t.Recent)
-	t.Recent = slices.DeleteFunc(t.Recent, func(r Replier) bool { return r.Latest == reply.ID.Slot() })
-	// A list that was not full had every author, so only an earlier reply by this author could refill it.
-	nobodyElse := listed < maxRecent && reply.Link.FirstByAuthor
-	return len(t.Recent) < listed && !nobodyElse
+	if t.Recent = slices.DeleteFunc(t.Recent, func(r Replier) bool { return r.Latest == reply.ID.Slot() }); len(t.Recent) == listed {
+		return 0
+	}
+	return max(t.LastUnlisted(), reply.Link.LastByAuthor())
+}
+
+// Refill adds to Recent the author of found, which is the latest reply by anyone who is not in it after removed was removed.
+func (t *Thread) Refill(found, removed *Event) {
+	unlisted := found.Link.Prev
+	if found.Author() == removed.Author() { // the same authors are unlisted as before
+		unlisted = min(unlisted, t.LastUnlisted())
+	}
+	t.SetLastUnlisted(unlisted)
+	t.addRecent(found)
 }
 
 // Lists reports whether an author is among the recent ones.
@@ -90,8 +146,8 @@ func (t *Thread) Lists(author string) bool {
 	return slices.ContainsFunc(t.Recent, func(r Replier) bool { return r.Author == author })
 }
 
-// AddRecent adds the author of a reply to Recent. They must not be in it yet.
-func (t *Thread) AddRecent(reply *Event) {
+// addRecent adds the author of a reply to Recent. They must not be in it yet.
+func (t *Thread) addRecent(reply *Event) {
 	t.Recent = append(t.Recent, Replier{Author: reply.Author(), Latest: reply.ID.Slot()})
 	slices.SortFunc(t.Recent, func(a, b Replier) int { return cmp.Compare(b.Latest, a.Latest) })
 	t.Recent = t.Recent[:min(len(t.Recent), maxRecent)]

@@ -26,14 +26,17 @@ func TestASummaryAlwaysDescribesTheRepliesThatAreLeft(t *testing.T) {
 				replies = append(replies, reply)
 			} else {
 				i := rapid.IntRange(0, len(replies)-1).Draw(t, "delete")
-				refill := root.Thread.Remove(replies[i], replies[max(0, i-1)])
-				for _, earlier := range slices.Backward(replies[:i]) {
-					if refill && !root.Thread.Lists(earlier.Author()) {
-						root.Thread.AddRecent(earlier)
+				removed := replies[i]
+				from := root.Thread.Remove(removed, replies[max(0, i-1)])
+				if replies = slices.Delete(replies, i, i+1); i < len(replies) {
+					replies[i].Link.Prev = removed.Link.Prev
+				}
+				for _, earlier := range slices.Backward(replies) {
+					if earlier.ID.Slot() <= from && !root.Thread.Lists(earlier.Author()) {
+						root.Thread.Refill(earlier, removed)
 						break
 					}
 				}
-				replies = slices.Delete(replies, i, i+1)
 			}
 			require.Equal(t, summaryOf(root, replies), view.Event(view.Backend, head.Ref, root).Thread)
 		}

@@ -22,7 +22,7 @@ func (s *Service) PutChannel(ctx context.Context, caller access.Caller, id strin
 		return api.Channel{}, err
 	}
 	return s.store.Update(ctx, func(tx *store.Tx) (api.Channel, error) {
-		tx.Prefetch(store.AgentDirectoryKey(org))
+		tx.Prefetch(store.AgentDirectoryKey(org), store.AgentVersionKey(org))
 		tx.PutChannel(org, channel)
 		return view.Channel(channel), updateDirectory(tx, org, id, channel.Agent)
 	})
@@ -50,7 +50,7 @@ func (s *Service) DeleteChannel(ctx context.Context, caller access.Caller, id st
 		return err
 	}
 	return s.store.Exec(ctx, func(tx *store.Tx) error {
-		tx.Prefetch(store.AgentDirectoryKey(org))
+		tx.Prefetch(store.AgentDirectoryKey(org), store.AgentVersionKey(org))
 		if _, err := loadChannel(tx, org, id); err != nil {
 			return err
 		}
@@ -76,10 +76,11 @@ func updateDirectory(tx *store.Tx, org, id string, agent *domain.Agent) error {
 	directory := tx.AgentDirectory(org)
 	changed, err := directory.Update(id, agent)
 	if changed {
-		tx.PutAgentDirectory(org, directory)
-	} else if agent != nil || len(directory) > 0 {
+		tx.PutAgentDirectory(org, directory, id)
+	} else if agent != nil || tx.Exists(store.AgentDirectoryKey(org)) || tx.Exists(store.AgentVersionKey(org)) {
 		// The list seems right already, but we may have read it just before another writer changed it.
 		tx.RequireUnchanged(store.AgentDirectoryKey(org))
+		tx.RequireUnchanged(store.AgentVersionKey(org))
 	}
 	return err
 }

@@ -68,12 +68,13 @@ func (s *Service) Delete(ctx context.Context, caller access.Caller, roomID, even
 		if err := countSocketWrite(tx, caller, ref.Org); err != nil {
 			return api.Event{}, err
 		}
+		e.Erase()
+		e.DeletedAt = appendChange(tx, head, domain.KindDelete, e)
+		skipOwnTombstones(tx, ref, e)
+		tx.PutEvent(head, e)
 		if e.ID.IsReply() {
 			unlinkReply(tx, head, e)
 		}
-		e.Erase()
-		e.DeletedAt = appendChange(tx, head, domain.KindDelete, e)
-		tx.PutEvent(head, e)
 		tx.PutHead(head)
 		return view.Event(caller.Viewer(), ref, e), nil
 	})
@@ -100,46 +101,4 @@ func appendChange(tx *store.Tx, head *domain.Head, kind domain.Kind, target *dom
 	head.Append(e, domain.EventID{}, false, tx.Nonce(), tx.Now)
 	tx.PutEvent(head, e)
 	return e.At
-}
-
-// unlinkReply takes a reply out of its thread's linked list and summary, so that reading a page never has to skip it.
-func unlinkReply(tx *store.Tx, head *domain.Head, reply *domain.Event) {
-	ref := head.Ref
-	root := tx.Event(ref, reply.ID.Parent())
-	tx.AbortAndRetryUnless(root != nil && root.Thread.Last.Slot() >= reply.ID.Slot())
-	var previous *domain.Event
-	if root.Thread.Last != reply.ID {
-		next := tx.Replies(ref, root.ID, domain.Window{After: reply.ID.Index(), Before: domain.MaxIndex, Limit: 1}).Events
-		tx.AbortAndRetryUnless(len(next) > 0 && next[0].Link.Prev == reply.ID.Slot())
-		next[0].Link.Prev = reply.Link.Prev
-		tx.PutEvent(head, next[0])
-	} else if root.Thread.Count > 1 {
-		previous = tx.EventIn(ref, reply.Link.Prev)
-		tx.AbortAndRetryUnless(previous != nil && !previous.Deleted())
-	}
-	if root.Thread.Remove(reply, previous) {
-		refillRecent(tx, ref, root, reply)
-	}
-	tx.PutEvent(head, root)
-}
-
-// refillRecent searches the replies before a removed one for an author who is not yet among the thread's
-// recent ones. The room's other writers wait meanwhile, so it gives up after 100 replies.
-func refillRecent(tx *store.Tx, ref domain.Ref, root, removed *domain.Event) {
-	before := removed.ID.Index()
-	for _, limit := range []int{10, 90} {
-		page := tx.Replies(ref, root.ID, domain.Latest(before, limit))
-		for _, e := range page.Events {
-			if !root.Thread.Lists(e.Author()) {
-				root.Thread.AddRecent(e)
-				tx.RequireUnchanged(store.EventKey(ref, e.ID.Slot())) // it may be deleted by a commit that is only half visible
-				return
-			}
-			before = e.ID.Index()
-		}
-		if !page.More {
-			return
-		}
-	}
-	root.Thread.Partial = true
 }

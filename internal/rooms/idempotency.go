@@ -60,6 +60,7 @@ func duplicate(tx *store.Tx, caller access.Caller, head *domain.Head, id domain.
 	if id.IsReply() && !e.Deleted() {
 		root := tx.Event(head.Ref, id.Parent())
 		tx.AbortAndRetryUnless(root != nil && root.Thread.Last.Slot() >= id.Slot())
+		tx.RequireNoGapOver(head.Ref, root)
 	}
 	tx.LoadBodies(head.Ref, e)
 	return api.Sent{Event: view.Event(caller.Viewer(), head.Ref, e), Duplicate: true, Warnings: []api.Warning{}}

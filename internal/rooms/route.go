@@ -13,7 +13,7 @@ import (
 // channel's group if there is one, or else to the sender's. If neither can take it, it starts a new room.
 func route(tx *store.Tx, caller access.Caller, org string, m *domain.Message) (api.Sent, error) {
 	group := domain.Member{Channel: m.Channel}
-	tx.Prefetch(store.ChannelKey(org, m.Channel), store.AgentDirectoryKey(org), store.RouteKey(org, group))
+	tx.Prefetch(store.ChannelKey(org, m.Channel), store.AgentVersionKey(org), store.RouteKey(org, group))
 	for _, sender := range possibleMembers(m.Channel, &m.Sender) {
 		tx.Prefetch(store.RouteKey(org, sender))
 		if m.Key != "" {
@@ -93,17 +93,9 @@ func startRoom(tx *store.Tx, org string, owner domain.Member, previous *domain.H
 	if d.channel.DefaultTimers != nil {
 		head.UseTimers(*d.channel.DefaultTimers, tx.Now)
 	}
-	var notAgents []string
-	directory := tx.AgentDirectory(org)
-	for _, id := range d.channel.DefaultAgents {
-		if _, isAgent := directory[id]; !isAgent {
-			notAgents = append(notAgents, id)
-			continue
-		}
-		bind(tx, head, domain.Member{Channel: id}, domain.TypeAI)
-		if err := head.AddAgent(id); err != nil {
-			return api.Sent{}, err
-		}
+	notAgents, err := attachDefaultAgents(tx, head, d.channel.DefaultAgents)
+	if err != nil {
+		return api.Sent{}, err
 	}
 	bind(tx, head, owner, d.channel.Type)
 	tx.PutRoute(head, owner)
@@ -117,4 +109,25 @@ func startRoom(tx *store.Tx, org string, owner domain.Member, previous *domain.H
 	}
 	sent.Warnings = warnNotAttached(sent.Warnings, "default_agents", notAgents)
 	return sent, nil
+}
+
+// attachDefaultAgents attaches a new room's agents, and returns the ids that name none.
+func attachDefaultAgents(tx *store.Tx, head *domain.Head, ids []string) (notAgents []string, _ error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	version := tx.AgentVersion(head.Org)
+	agents := tx.AgentsAmong(head.Org, ids, version)
+	for _, id := range ids {
+		if _, isAgent := agents[id]; !isAgent {
+			notAgents = append(notAgents, id)
+			continue
+		}
+		bind(tx, head, domain.Member{Channel: id}, domain.TypeAI)
+		if err := head.AddAgent(id); err != nil {
+			return nil, err
+		}
+	}
+	head.NoteAgentModes(version.ID, agents)
+	return notAgents, nil
 }

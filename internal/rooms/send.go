@@ -87,7 +87,7 @@ func (s *Service) send(ctx context.Context, caller access.Caller, ref domain.Ref
 
 // prefetchSend adds everything that a send can need to the next round trip.
 func prefetchSend(tx *store.Tx, ref domain.Ref, m *domain.Message) {
-	tx.Prefetch(store.ChannelKey(ref.Org, m.Channel), store.AgentDirectoryKey(ref.Org))
+	tx.Prefetch(store.ChannelKey(ref.Org, m.Channel), store.AgentVersionKey(ref.Org))
 	tx.PrefetchEvent(ref, domain.ParseEventID(m.Parent))
 	for _, sender := range possibleMembers(m.Channel, &m.Sender) {
 		if m.Key != "" {

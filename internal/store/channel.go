@@ -36,20 +36,3 @@ func (tx *Tx) Channels(org string, q api.PageQuery) (channels []*domain.Channel,
 	})
 	return channels, next, err
 }
-
-// AgentDirectory returns a tenant's agents.
-func (tx *Tx) AgentDirectory(org string) domain.AgentDirectory {
-	if d := tx.get[domain.AgentDirectory](AgentDirectoryKey(org)); d != nil {
-		return *d
-	}
-	return domain.AgentDirectory{}
-}
-
-// PutAgentDirectory stores a tenant's agents.
-func (tx *Tx) PutAgentDirectory(org string, d domain.AgentDirectory) {
-	if len(d) == 0 {
-		tx.remove(AgentDirectoryKey(org))
-		return
-	}
-	tx.put(tx.encode(AgentDirectoryKey(org), d))
-}

@@ -100,6 +100,9 @@ func (tx *Tx) PutEvent(h *domain.Head, e *domain.Event) {
 	if tx.appended == nil && old == nil {
 		tx.appended = &logPosition{h.Ref, e.ID.Index()}
 	}
+	if e.ID.Slot().OnTimeline() {
+		tx.keepGaps(h.Ref, e)
+	}
 	stored := *e
 	if e.Body != nil || e.Deleted() {
 		tx.placeBody(h.Ref, &stored)

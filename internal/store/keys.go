@@ -21,6 +21,7 @@ const (
 	skConnection   = "C#" // + channel # participant's digest # connection id
 	skBody         = "D#" // + index: an event's external body
 	skFailure      = "F#" // + trigger's index # agent
+	skGap          = "G#" // + the index of its last event
 	skHead         = "H"
 	skTicket       = "K#" // + token's digest
 	skEndedBinding = "L#" // + the room's next index at the detach # binding's id
@@ -33,6 +34,8 @@ const (
 
 	// skAlone is the sort key of an item that has a partition to itself.
 	skAlone = "-"
+	// skAgentVersion is in the partition of a tenant's list of agents.
+	skAgentVersion = "V"
 	// skEnd sorts after any character of a key.
 	skEnd = "~"
 )
@@ -82,6 +85,8 @@ func EventKey(ref domain.Ref, slot domain.Slot) Key {
 
 func bodyKey(ref domain.Ref, index int64) Key { return inRoom(ref, skBody+pad(index)) }
 
+func gapKey(ref domain.Ref, last int64) Key { return inRoom(ref, skGap+pad(last)) }
+
 // slotOf returns the slot of the event with a sort key, or zero if it is no event's.
 func slotOf(sk string) domain.Slot {
 	onTimeline := strings.HasPrefix(sk, skTimeline)
@@ -119,6 +124,9 @@ func ChannelKey(org, id string) Key { return alone(pkChannel, org, id) }
 
 // AgentDirectoryKey names a tenant's list of agents.
 func AgentDirectoryKey(org string) Key { return alone(pkDirectory, org) }
+
+// AgentVersionKey names the version of that list.
+func AgentVersionKey(org string) Key { return Key{PK: AgentDirectoryKey(org).PK, SK: skAgentVersion} }
 
 // RouteKey names the pointer to a member's current room.
 func RouteKey(org string, m domain.Member) Key { return alone(pkRoute, org, memberKey(m)) }

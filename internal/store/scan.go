@@ -32,7 +32,7 @@ func withPrefix(pk, prefix string, pageSize int) table.Query {
 
 // peek returns the next item, or nil at the end.
 func (s *scan) peek() *table.Item {
-	if len(s.page.Items) == 0 && s.page.More {
+	if s.drained() {
 		s.query.Limit = min(4*s.query.Limit, 1000) // the last page was too small, so grow the next
 		s.page = s.tx.load(s.query)[0]
 	}
@@ -41,6 +41,9 @@ func (s *scan) peek() *table.Item {
 	}
 	return &s.page.Items[0]
 }
+
+// drained reports whether the next item needs another round trip.
+func (s *scan) drained() bool { return len(s.page.Items) == 0 && s.page.More }
 
 // next returns the next item and moves past it.
 func (s *scan) next() *table.Item {

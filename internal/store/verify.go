@@ -17,6 +17,7 @@ import (
 // VerifyOptions says how Verify works.
 type VerifyOptions struct {
 	// Repair rebuilds what can be derived from other items: counters, pointers, index entries, routes and keys.
+	// It also puts the first release's tombstones in gaps.
 	Repair bool
 	// Progress, if set, is called from one goroutine at a time. total is 0 while it is not known.
 	Progress func(stage string, done, total int)
@@ -56,7 +57,7 @@ func (s *Store) Verify(ctx context.Context, scanner table.Scanner, opts VerifyOp
 		return VerifyReport{}, err
 	}
 	report := VerifyReport{Items: inv.items, Rooms: len(inv.rooms), Problems: []Problem{}}
-	checks, done := inv.checks(s.Now()), 0
+	checks, done := inv.checks(s.Now(), opts.Repair), 0
 	var mu sync.Mutex
 	var workers errgroup.Group
 	workers.SetLimit(8)

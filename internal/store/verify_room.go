@@ -16,9 +16,10 @@ type roomCheck struct {
 	tx          *Tx
 	head        *domain.Head
 	headItem    *table.Item
-	events      []*domain.Event // by index, and without bodies
-	bodies      map[int64]bool  // the indexes that have an external body
-	offTimeline []measured      // by index
+	events      []*domain.Event      // by index, and without bodies
+	bodies      map[int64]bool       // the indexes that have an external body
+	offTimeline []measured           // by index
+	gaps        map[int64]domain.Gap // by the index in their keys
 	agents      []string
 	bridged     map[string]*domain.Binding // one bridged binding of each channel
 	findings    []finding
@@ -26,8 +27,8 @@ type roomCheck struct {
 	incomplete bool
 }
 
-func (tx *Tx) verifyRoom(ref domain.Ref, now domain.Instant) []finding {
-	c := roomCheck{tx: tx, head: tx.Head(ref), headItem: tx.item(HeadKey(ref)), bodies: map[int64]bool{}, bridged: map[string]*domain.Binding{}}
+func (tx *Tx) verifyRoom(ref domain.Ref, now domain.Instant, repairing bool) []finding {
+	c := roomCheck{tx: tx, head: tx.Head(ref), headItem: tx.item(HeadKey(ref)), bodies: map[int64]bool{}, gaps: map[int64]domain.Gap{}, bridged: map[string]*domain.Binding{}}
 	switch {
 	case c.head == nil && tx.scan(table.Query{PK: roomPK(ref), Limit: 1}).peek() == nil:
 		return nil // erased since the scan
@@ -39,7 +40,10 @@ func (tx *Tx) verifyRoom(ref domain.Ref, now domain.Instant) []finding {
 	c.read()
 	c.checkLog()
 	if !c.incomplete {
-		c.checkPointers()
+		rebuilt := c.checkPointers()
+		if c.checkGaps(rebuilt); repairing {
+			c.coverOldTombstones(rebuilt)
+		}
 		c.checkHead(now)
 	}
 	if len(c.findings) > 0 {
@@ -85,6 +89,9 @@ func (c *roomCheck) readItem(item *table.Item) (findings []finding) {
 		tx.decode[externalBody](item)
 		index, _ := unpad(item.SK[len(skBody):])
 		c.bodies[index] = true
+	case strings.HasPrefix(item.SK, skGap):
+		last, _ := unpad(item.SK[len(skGap):])
+		c.gaps[last] = *tx.decode[domain.Gap](item)
 	case strings.HasPrefix(item.SK, skBinding):
 		b := tx.decode[domain.Binding](item)
 		if b.ChannelType == domain.TypeAI {
@@ -148,8 +155,8 @@ func (c *roomCheck) repairable(key Key, text string, fix func(*Tx)) {
 	}})
 }
 
-// checkPointers rebuilds each thread by adding its replies again.
-func (c *roomCheck) checkPointers() {
+// rebuild returns the events with what is derived worked out anew. It rebuilds each thread by adding its replies again.
+func (c *roomCheck) rebuild() []domain.Event {
 	rebuilt := make([]domain.Event, len(c.events))
 	var onTimeline domain.Slot
 	for i, stored := range c.events {
@@ -161,8 +168,7 @@ func (c *roomCheck) checkPointers() {
 		}
 		if e.ID.IsReply() && !e.Deleted() {
 			rebuilt[e.ID.Parent().Index()].Thread.Add(e)
-			// FirstByAuthor only saves a search, so false is never wrong.
-			e.Link.FirstByAuthor = stored.Link.FirstByAuthor && (e.Link.FirstByAuthor || c.events[e.ID.Parent().Index()].Thread.Partial)
+			e.Link.FirstByAuthor, e.Link.SameAuthor = stored.Link.FirstByAuthor, stored.Link.SameAuthor // raiseBounds checks these
 		}
 	}
 	for i, stored := range c.events {
@@ -171,31 +177,50 @@ func (c *roomCheck) checkPointers() {
 		if want.Thread.Partial = stored.Thread.Partial; sameRecent || stored.Thread.Partial && c.listsOnlyRepliers(stored) {
 			want.Thread.Recent = stored.Thread.Recent
 		}
+		if bound := stored.Thread.Unlisted; bound.Index() < 0 || c.replyIn(stored, bound) != nil {
+			want.Thread.Unlisted = stored.Thread.Unlisted
+		}
+		want.InGap = stored.InGap && !want.Listed() && want.ID.Slot().OnTimeline()
+	}
+	raiseBounds(rebuilt)
+	return rebuilt
+}
+
+// checkPointers compares each event with its rebuilt form, and returns those.
+func (c *roomCheck) checkPointers() []domain.Event {
+	rebuilt := c.rebuild()
+	for i, stored := range c.events {
+		want := &rebuilt[i]
 		if reflect.DeepEqual(stored, want) {
 			continue
 		}
-		text := "its pointer to the event or the reply before it is wrong"
+		text := "its pointer to the event or the reply before it, or its note of a gap, is wrong"
 		if !reflect.DeepEqual(stored.Thread, want.Thread) {
 			text = fmt.Sprintf("its summary, with a count of %d, differs from its %d replies", stored.Thread.Count, want.Thread.Count)
 		}
 		c.repairable(EventKey(c.head.Ref, stored.ID.Slot()), text, func(tx *Tx) {
 			if e := tx.Event(c.head.Ref, want.ID); e != nil {
-				e.PrevOnTimeline, e.Link, e.Thread = want.PrevOnTimeline, want.Link, want.Thread
+				e.PrevOnTimeline, e.Link, e.Thread, e.InGap = want.PrevOnTimeline, want.Link, want.Thread, want.InGap
 				tx.PutEvent(tx.Head(c.head.Ref), e)
 			}
 		})
 	}
+	return rebuilt
+}
+
+// replyIn returns the reply to a root that is in a slot, deleted or not, or nil.
+func (c *roomCheck) replyIn(root *domain.Event, slot domain.Slot) *domain.Event {
+	if index := slot.Index(); index >= 0 && index < int64(len(c.events)) && c.events[index].ID.Slot() == slot && c.events[index].ID.Parent() == root.ID {
+		return c.events[index]
+	}
+	return nil
 }
 
 // listsOnlyRepliers reports whether each entry of a root's Recent points to a reply in that thread by that author.
 func (c *roomCheck) listsOnlyRepliers(root *domain.Event) bool {
 	return !slices.ContainsFunc(root.Thread.Recent, func(r domain.Replier) bool {
-		index := r.Latest.Index()
-		if index < 0 || index >= int64(len(c.events)) {
-			return true
-		}
-		reply := c.events[index]
-		return reply.ID.Parent() != root.ID || reply.Deleted() || reply.Author() != r.Author
+		reply := c.replyIn(root, r.Latest)
+		return reply == nil || reply.Deleted() || reply.Author() != r.Author
 	})
 }
 
@@ -209,7 +234,11 @@ func (c *roomCheck) checkHead(now domain.Instant) {
 		}
 	}
 	if slices.Sort(c.agents); !slices.Equal(slices.Sorted(slices.Values(want.Agents)), c.agents) {
-		want.Agents = c.agents
+		want.Agents, want.AgentModes = c.agents, domain.AgentModes{}
+	}
+	if version := c.tx.agentVersion(want.Org); version != nil && version.ID == want.AgentModes.Version {
+		// Trust only the channels here: verifyDirectory checks what the version says.
+		want.NoteAgentModes(version.ID, c.tx.AgentsAmong(want.Org, want.Agents, &domain.AgentVersion{}))
 	}
 	if !c.offsetsHold() {
 		want.Offsets = domain.Offsets{} // the count starts again, and the replies so far are read by key

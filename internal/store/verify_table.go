@@ -48,9 +48,11 @@ func (inv *inventory) add(item table.Item) {
 }
 
 // checks returns checks that together cover the table.
-func (inv *inventory) checks(now domain.Instant) (checks []check) {
+func (inv *inventory) checks(now domain.Instant, repairing bool) (checks []check) {
 	for ref := range inv.rooms {
-		checks = append(checks, func(tx *Tx) []finding { return tx.inspect(func() []finding { return tx.verifyRoom(ref, now) }) })
+		checks = append(checks, func(tx *Tx) []finding {
+			return tx.inspect(func() []finding { return tx.verifyRoom(ref, now, repairing) })
+		})
 	}
 	for org, ids := range inv.agents {
 		checks = append(checks, func(tx *Tx) []finding { return tx.inspect(func() []finding { return tx.verifyDirectory(org, ids) }) })
@@ -143,12 +145,20 @@ func (tx *Tx) verifyDirectory(org string, ids []string) []finding {
 			want[id] = c.Agent.AnswersAll
 		}
 	}
+	key, text := AgentDirectoryKey(org), "the list of agents differs from the tenant's channels"
 	if maps.Equal(stored, want) {
-		return nil
+		version := tx.agentVersion(org)
+		if version == nil {
+			return nil // the next send that needs a version adds it
+		}
+		if answersAll, isAgent := want[version.Channel]; version.IsAgent == isAgent && version.AnswersAll == answersAll {
+			return nil
+		}
+		key, text = AgentVersionKey(org), "the version of the list of agents differs from the channel that changed last"
 	}
-	return []finding{{AgentDirectoryKey(org), "the list of agents differs from the tenant's channels", func(tx *Tx) {
+	return []finding{{key, text, func(tx *Tx) {
 		if maps.Equal(stored, tx.AgentDirectory(org)) {
-			tx.PutAgentDirectory(org, want)
+			tx.PutAgentDirectory(org, want, "")
 		}
 	}}}
 }

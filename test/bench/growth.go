@@ -48,6 +48,10 @@ var suspects = []suspect{
 		s.deleteAll(room, s.fill(room, n+api.DefaultPageLimit, speakers, topLevel)[:n])
 		return pageOf(room, api.EventQuery{TopLevelOnly: true})
 	}},
+	{"timeline page from amid N deleted messages, newest first", func(s *scratch, room domain.Ref, n int) func(*metered) {
+		s.deleteAll(room, s.fill(room, api.DefaultPageLimit+n, speakers, topLevel)[api.DefaultPageLimit:])
+		return pageOf(room, api.EventQuery{TopLevelOnly: true, Order: "desc", BeforeIndex: new(api.Whole(n / 2))})
+	}},
 	{"list threads, of N", func(s *scratch, room domain.Ref, n int) func(*metered) {
 		roots := s.fill(room, n, speakers, topLevel)
 		s.fill(room, n, speakers, func(i int) string { return roots[i] })
@@ -69,10 +73,12 @@ var suspects = []suspect{
 		s.attach(room, "sms", n)
 		return sendAndRelay(room)
 	}},
-	{"send and relay, with N/10 agents in the tenant", func(s *scratch, room domain.Ref, n int) func(*metered) {
+	{"send and relay, with N/10 agents in the tenant and one in the room", func(s *scratch, room domain.Ref, n int) func(*metered) {
 		for i := range n / 10 {
 			must(s.PutChannel(ctx, access.Backend(tenant), fmt.Sprint("assistant-", i), api.ChannelSpec{Type: "ai", Agent: &api.Agent{Provider: api.ProviderEcho}}))
 		}
+		must(s.Attach(ctx, access.Backend(room.Org), room.Room, api.Attachment{ChannelID: "assistant-0"}))
+		s.say(room, "ann", "") // the first send after an attach also reads the agent's channel
 		return sendAndRelay(room)
 	}},
 	{"check a tenant's timers, while another has N due", func(s *scratch, _ domain.Ref, n int) func(*metered) {

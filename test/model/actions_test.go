@@ -40,6 +40,7 @@ func (m *machine) actions() []action {
 		{"batch", 4, m.batch},
 		{"edit", 3, m.edit},
 		{"delete", 12, m.delete},
+		{"purge", 2, m.purge},
 		{"events", 12, m.readEvents},
 		{"event", 2, m.readEvent},
 		{"summaries", 2, m.readSummaries},
@@ -339,7 +340,28 @@ func (m *machine) edit(t *rapid.T) {
 
 func (m *machine) delete(t *rapid.T) {
 	_, r, ref := m.drawScope(t)
-	id := m.drawEvent(t, r)
+	m.deleteEvent(t, r, ref, m.drawEvent(t, r))
+}
+
+// purge deletes several events in a row, and then reads the timeline in pages that are smaller than the run.
+func (m *machine) purge(t *rapid.T) {
+	_, r, ref := m.drawScope(t)
+	if r == nil || len(r.log) == 0 {
+		return
+	}
+	run := r.log[rapid.IntRange(0, len(r.log)-1).Draw(t, "from"):]
+	for _, e := range rapid.Permutation(run[:min(len(run), 8)]).Draw(t, "order") {
+		m.deleteEvent(t, r, ref, e.ID)
+	}
+	for _, order := range []string{"asc", "desc"} {
+		m.pageThrough(t, r, ref, api.EventQuery{
+			TopLevelOnly: true, Order: order, Limit: new(pick[api.Whole](t, "limit", 1, 2)),
+			AfterIndex: drawBound(t, r, "after"), BeforeIndex: drawBound(t, r, "before"),
+		})
+	}
+}
+
+func (m *machine) deleteEvent(t *rapid.T, r *room, ref domain.Ref, id string) {
 	got, gotErr := m.svc.Delete(t.Context(), access.Backend(ref.Org), ref.Room, id)
 	want, wantErr := inRoom(r, func() (api.Event, error) { return r.delete(id) })
 	if !agree(t, want, wantErr, got, gotErr) {

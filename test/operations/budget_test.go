@@ -164,27 +164,6 @@ func TestDeletedRepliesCostAThreadPageNothing(t *testing.T) {
 	})
 }
 
-func TestADeleteReadsABoundedPartOfALongThread(t *testing.T) {
-	metered(t, func(r *rig) {
-		root := r.say("ann", "root", "")
-		r.say("bob", "first", root)
-		names := func() []string { return ok(r.Event(r.ctx, backend, r.room, root)).Thread.RecentParticipants }
-		deleteAfter := func(replies int) tabletest.Usage {
-			r.fill(replies, "filler", root)
-			last := r.say("bob", "last", root)
-			return r.cost(func() { ok(r.Delete(r.ctx, backend, r.room, last)) })
-		}
-		deleteAfter(99)
-		require.Equal(r.t, []string{"ann", "bob"}, names())
-		short, long := deleteAfter(100), deleteAfter(size(2000, 300))
-		require.InDelta(r.t, short.ItemsRead, long.ItemsRead, 5)
-		require.Less(r.t, long.ItemsRead, 250)
-		require.Equal(r.t, []string{"ann"}, names())
-		r.say("bob", "back again", root)
-		r.requireSound()
-	})
-}
-
 func TestASweepReadsNoRoomThatIsNotDue(t *testing.T) {
 	metered(t, func(r *rig) {
 		for i := range 100 {

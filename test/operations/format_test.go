@@ -124,7 +124,9 @@ func TestOnlyWhatFormat1WouldMisreadIsWrittenAsFormat2(t *testing.T) {
 		do      func(*rig)
 		format2 []string
 	}{
-		"a socket room with a thread": {func(r *rig) { r.furnish() }, nil},
+		"a socket room with a thread": {func(r *rig) { r.say("bob", "reply", r.say("ann", "root", "")) }, nil},
+		"an agent":                    {func(r *rig) { r.furnish() }, []string{"-"}},
+		"a deleted message":           {func(r *rig) { r.deleteAll(r.fill(1, "hello", "")) }, []string{"G#0000000000000", "T#0000000000000"}},
 		"one edit":                    {edit(1), nil},
 		"two edits":                   {edit(2), []string{"T#0000000000000"}},
 		"a bridged member":            {func(r *rig) { r.attachMany("sms", "+1202555014", 1) }, nil},
@@ -133,7 +135,7 @@ func TestOnlyWhatFormat1WouldMisreadIsWrittenAsFormat2(t *testing.T) {
 				ok(r.try(api.Message{ChannelID: "sms", SenderID: &sender, Content: api.Text("hello")}))
 			}
 		}, []string{"H"}},
-		"a shared hold": {func(r *rig) { r.external("desk", 1); r.fill(40, "@desk", "") }, []string{"H"}},
+		"a shared hold": {func(r *rig) { r.external("desk", 1); r.fill(40, "@desk", "") }, []string{"-", "H"}},
 		"an automated message": {func(r *rig) {
 			ok(r.Inbound(r.ctx, backend, api.Inbound{Message: message("ann", "I am away", ""), RoomID: &r.room, Automated: true}))
 		}, []string{"T#0000000000000"}},

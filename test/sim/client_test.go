@@ -24,11 +24,12 @@ type call struct {
 	err          error
 	commits      []*commit // that the table applied
 
-	messages []api.Message
-	target   string // the event that it edits, deletes, reads or answers
-	newText  string // of an edit
-	query    *api.EventQuery
-	rootIDs  []string
+	messages   []api.Message
+	target     string // the event that it edits, deletes, reads or answers
+	newText    string // of an edit
+	answersAll bool   // what a change to the built-in agent asks for
+	query      *api.EventQuery
+	rootIDs    []string
 
 	sent       []api.Sent
 	room       *api.Room
@@ -55,6 +56,7 @@ const (
 // room ids, senders and keys.
 type tenant struct {
 	org string
+	bot api.Agent // as it was registered
 
 	mu     sync.Mutex
 	routed []string
@@ -79,7 +81,7 @@ var habits = []habit{
 	{2, (*client).edit}, {5, (*client).delete},
 	{6, (*client).page}, {3, (*client).follow}, {2, (*client).readEvent}, {2, (*client).readSummaries}, {1, (*client).readThreads},
 	{4, (*client).changeRoom}, {1, (*client).endRoom}, {1, (*client).deleteRoom}, {2, (*client).createRoom}, {2, (*client).attach},
-	{3, (*client).listen}, {1, (*client).detachPerson},
+	{3, (*client).listen}, {1, (*client).detachPerson}, {1, (*client).purge}, {1, (*client).unwind}, {2, (*client).changeAgent},
 }
 
 // drawHabits gives each seed its own mix, since a fault can hide behind any one mix.
@@ -230,21 +232,27 @@ func (c *client) sendRouted() {
 
 func (c *client) sendBatch() {
 	request := call{kind: "batch", Ref: c.drawRoom(0.7)}
-	var batch api.Batch
 	for range 2 + c.dice.IntN(3) {
-		m := c.drawMessage(request.Room, "web", c.drawPerson())
-		request.messages, batch.Events = append(request.messages, m), append(batch.Events, api.Outbound{Message: m})
+		request.messages = append(request.messages, c.drawMessage(request.Room, "web", c.drawPerson()))
 	}
-	c.send(request, func(ctx context.Context, svc *system.System, r *call) error {
-		sent, err := svc.SendBatch(ctx, access.Backend(r.Org), r.Room, batch)
-		r.sent = sent.Results
-		return err
-	})
+	c.send(request, storeBatch)
+}
+
+func storeBatch(ctx context.Context, svc *system.System, r *call) error {
+	var batch api.Batch
+	for _, m := range r.messages {
+		batch.Events = append(batch.Events, api.Outbound{Message: m})
+	}
+	sent, err := svc.SendBatch(ctx, access.Backend(r.Org), r.Room, batch)
+	r.sent = sent.Results
+	return err
 }
 
 func (c *client) onEvent(request call, op func(*system.System, context.Context, access.Caller, string, string) (api.Event, error)) {
-	request.Ref = c.drawRoom(0.8)
-	request.target = c.drawEvent(request.Room)
+	if request.target == "" {
+		request.Ref = c.drawRoom(0.8)
+		request.target = c.drawEvent(request.Room)
+	}
 	c.do(request, func(ctx context.Context, svc *system.System, r *call) error {
 		e, err := op(svc, ctx, access.Backend(r.Org), r.Room, r.target)
 		r.page.Events = []api.Event{e}

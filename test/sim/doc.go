@@ -26,5 +26,8 @@
 // through the local server's queues, which crash and start again, in place of
 // the table's stream.
 //
+// The built-in agent's mode changes during a run, and each message must solicit it
+// by a mode that it had during the send.
+//
 // Metadata and the listings of rooms and channels are not simulated.
 package sim

@@ -28,6 +28,7 @@ type journal struct {
 	commits []*commit
 	lives   map[domain.Ref][]*life
 	entries map[string]*entry // by id
+	modes   map[string][]mode // of each tenant's built-in agent, in order
 }
 
 // commit is a write to a room that the table applied.
@@ -83,6 +84,7 @@ func (j *journal) Commit(ctx context.Context, token string, writes []table.Write
 		return err
 	}
 	for _, w := range writes {
+		j.noteMode(token, w)
 		news := store.ParseChange(table.Change{Key: w.Item.Key})
 		ref := domain.Ref{Org: news.Ref.Org, Room: news.Ref.Room}
 		switch {

@@ -32,13 +32,17 @@ var bugs = []bug{
 	{"a key is not remembered for replies", "rooms/send.go", `if e.KeyDigest != "" {`, `if e.KeyDigest != "" && rootID.IsZero() {`},
 	{"keys are shared between tenants", "store/keys.go", "alone(pkIdempotency, org, digest)", `alone(pkIdempotency, "acme", digest)`},
 	{"a thread trusts the lagging index", "store/thread.go", "slot = e.Link.Prev", "if slot = e.Link.Prev; t.tx.entries[EventKey(t.ref, slot)] == nil { return }"},
-	{"the timeline does not notice a gap", "store/page.go", "case e != nil && !w.Descending && e.PrevOnTimeline.Index() <= low:", "case e == nil:\nreturn page, true\ncase !w.Descending:"},
+	{"the timeline does not notice a missed event", "store/timeline.go", "case e != nil && !t.w.Descending && e.PrevOnTimeline.Index() <= rest.low:", "case e == nil:\nrest.low = rest.high\nreturn true\ncase !t.w.Descending:"},
 	{"a hook is dropped when the bus fails", "bus/bus.go", "unpublished++\n\t\t\tcontinue", "unpublished++"},
 	{"time follows each handler's own clock", "domain/room.go", "h.UpdatedAt = max(h.UpdatedAt, now)", "h.UpdatedAt = now"},
 	{"a first message leaves no route", "rooms/route.go", "tx.PutRoute(head, owner)", "if previous != nil { tx.PutRoute(head, owner) }"},
 	{"a trigger is answered twice", "rooms/answer.go", "if !state.Answer.IsZero() {", "if false {"},
 	{"a detach leaves its sockets", "store/connection.go", "if !tx.get[domain.Binding](bindingKey).Matches(c.BindingRef) {", "if false {"},
 	{"a queue drops what its consumer refused", "host/local/delivery/job.go", "j.err = err", "_ = err"},
+	{"a reply leaves its deleted root in a gap", "store/gap.go", "Gap{After: part.Last, Last: gap.Last}", "Gap{After: part.After, Last: gap.Last}"},
+	{"a page jumps too far", "store/timeline.go", "max(s.low, gap.Last)\n\t}", "max(s.low, gap.Last+4)\n\t}"},
+	{"a room never notices a change to its agent", "store/agents.go", "version.ID != h.AgentModes.Version", `h.AgentModes.Version == ""`},
+	{"a thread forgets who dropped out of its recent authors", "domain/thread.go", "unlisted = max(unlisted, t.Recent[maxRecent-1].Latest)", ""},
 	{"erasure forgets the keys", "store/erase.go", `e.KeyDigest != ""`, "false"},
 }
 

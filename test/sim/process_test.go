@@ -133,6 +133,7 @@ func (p *process) Get(ctx context.Context, keys []table.Key) (map[table.Key]tabl
 	items, err := p.table.Get(ctx, keys)
 	if err == nil {
 		p.watchGet(items, keys)
+		p.watchRefresh(keys)
 	}
 	return items, err
 }
@@ -143,6 +144,7 @@ func (p *process) Query(ctx context.Context, q table.Query) (table.Page, error) 
 	}
 	page, err := p.table.Query(ctx, q)
 	p.watchQuery(q, page)
+	p.watchShortcuts(q, page)
 	return page, err
 }
 

@@ -72,6 +72,11 @@ func TestSimulation(t *testing.T) {
 	for name, seeds := range rare {
 		t.Logf("%s: %d seeds, such as %v", name, len(seeds), seeds[:min(len(seeds), 5)])
 	}
+	if *seedCount >= 100 && !t.Failed() {
+		for _, path := range shortcuts {
+			require.NotEmpty(t, rare[path], "no seed reached this: %s", path)
+		}
+	}
 }
 
 // someSeeds is how many seeds the tests beside TestSimulation take.
@@ -114,7 +119,7 @@ func simulate(t *testing.T, seed uint64) *simulation {
 		s.began, s.engine = time.Now(), tabletest.Embedded(t)
 		s.journal = &journal{
 			Table: s.engine, witness: newService(seed, "witness", system.Config{Table: s.engine}), failf: s.failf,
-			lives: map[domain.Ref][]*life{}, entries: map[string]*entry{},
+			lives: map[domain.Ref][]*life{}, entries: map[string]*entry{}, modes: map[string][]mode{},
 		}
 		s.faulty = tabletest.NewFaulty(s.journal, s.fairWeather())
 		s.run(t)
@@ -132,7 +137,7 @@ func (s *simulation) run(t *testing.T) {
 	owners := map[string]*client{}
 	for _, org := range []string{"acme", "acme.eu"} {
 		owners[org] = s.newClient(&tenant{org: org, events: map[string][]string{}}, 0)
-		s.registerChannels(t, d, org)
+		s.registerChannels(t, d, owners[org].tenant)
 	}
 	empty := s.keys()
 	if s.local = d.chance(0.3); s.local {
@@ -209,14 +214,16 @@ func (s *simulation) currentHazards() hazards {
 	return s.hazards
 }
 
-func (s *simulation) registerChannels(t *testing.T, d dice, org string) {
+func (s *simulation) registerChannels(t *testing.T, d dice, tn *tenant) {
+	tn.bot = api.Agent{Provider: api.ProviderOpenAI, Stream: d.chance(0.7), RespondTo: pick(d, "", "", "", api.RespondToAll)}
+	s.journal.modes[tn.org] = []mode{{answersAll: tn.bot.RespondTo == api.RespondToAll, by: &call{}}}
 	for id, spec := range map[string]api.ChannelSpec{
 		"web":    {Type: "websocket"},
 		"sms":    {Type: "sms", DefaultTimers: new(drawTimers(d)), DefaultAgents: []string{"bot"}},
-		builtIn:  {Type: "ai", Agent: &api.Agent{Provider: api.ProviderOpenAI, Stream: d.chance(0.7), RespondTo: pick(d, "", "", "", api.RespondToAll)}},
+		builtIn:  {Type: "ai", Agent: &tn.bot},
 		external: {Type: "ai", Agent: &api.Agent{Provider: api.ProviderExternal}},
 	} {
-		_, err := s.journal.witness.PutChannel(t.Context(), access.Backend(org), id, spec)
+		_, err := s.journal.witness.PutChannel(t.Context(), access.Backend(tn.org), id, spec)
 		require.NoError(t, err)
 	}
 }

@@ -25,6 +25,7 @@ func (s *simulation) check() {
 	for _, l := range s.lives() {
 		s.checkLog(l)
 		s.checkOutcomes(l)
+		s.checkModes(l)
 		s.checkPublished(l)
 	}
 	for _, socket := range s.sockets {

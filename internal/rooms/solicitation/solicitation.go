@@ -19,7 +19,8 @@ import (
 func Start(tx *store.Tx, head *domain.Head, m *domain.Message, e *domain.Event) (notAttached []string) {
 	notAttached = m.AddressedTo
 	if len(head.Agents) > 0 {
-		notAttached = head.ChooseAgents(e, m, tx.AgentDirectory(head.Org))
+		tx.RefreshAgentModes(head)
+		notAttached = head.ChooseAgents(e, m)
 	}
 	used := 0
 	inChain := e.Chain.Depth > 0
