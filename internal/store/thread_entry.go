@@ -54,13 +54,18 @@ func setExtent(item *table.Item, extent domain.Extent) {
 func keepOffsets(h *domain.Head, old, item *table.Item) {
 	index := slotOf(item.SK).Index()
 	if old == nil {
-		const extentBytes = 8 // about what the extent itself adds to the key
-		setExtent(item, h.Offsets.Reserve(index, item.Size()+extentBytes))
+		setExtent(item, domain.Extent{Offset: h.Offsets.Next, Blocks: 1}) // so that the size includes the extent itself
+		setExtent(item, h.Offsets.Reserve(index, committedSize(item, 1)))
 		return
 	}
 	extent := threadEntryOf(old).extent
 	setExtent(item, extent)
-	if item.Size() > max(extent.MaxBytes(1), old.Size()) {
+	if committedSize(item, 2) > max(extent.MaxBytes(1), old.Size()) {
 		h.Offsets.NoteOutgrown(index)
 	}
+}
+
+// committedSize returns the size that a staged item will have with its Rev, which holds one commit's id if it is new, and otherwise two.
+func committedSize(item *table.Item, commitIDs int) int {
+	return item.Size() + len(table.AttrRev) + commitIDs*commitIDLength
 }

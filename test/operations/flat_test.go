@@ -142,6 +142,17 @@ func TestAPageOfRepliesNeverCostsMoreThanItsKeys(t *testing.T) {
 	}
 }
 
+func TestTheOffsetsHoldWhileAReplyGrowsByteByByte(t *testing.T) {
+	faulty(t, func(r *rig) {
+		reply := r.fill(2, "x", r.say("ann", "root", ""))[0]
+		for bytes := 100; bytes < 180; bytes += size(1, 10) {
+			r.edit(reply, strings.Repeat("x", bytes))
+			r.requireSound()
+		}
+		require.Contains(r.t, string(r.item(r.find(` H$`)).Data), `"grown":[{"a":1,"z":1}]`)
+	})
+}
+
 func TestOffsetsStartAgainAfterTheFirstReleaseHasDroppedThem(t *testing.T) {
 	metered(t, func(r *rig) {
 		root, other := r.say("ann", "root", ""), r.say("ann", "other", "")
