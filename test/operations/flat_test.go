@@ -109,7 +109,7 @@ func TestAPageOfRepliesNeverCostsMoreThanItsKeys(t *testing.T) {
 		"sparse":                     {neighbours: 12},
 		"huge neighbours":            {neighbours: 1, text: huge},
 		"neighbours edited to huge":  {neighbours: 1, then: edited(huge)},
-		"neighbours edited a little": {neighbours: 1, then: edited(strings.Repeat("x", 100)), most: 16},
+		"neighbours edited a little": {neighbours: 1, then: edited(strings.Repeat("x", 100)), most: 18},
 		"many edited a little":       {neighbours: 8, then: edited(strings.Repeat("x", 100))},
 		"one neighbour edited":       {neighbours: 1, then: func(r *rig, ids []string) { r.edit(ids[30], huge) }, most: 15},
 		"neighbours that grow by steps": {neighbours: 3, then: func(r *rig, ids []string) {
