@@ -67,7 +67,7 @@ func (o *Offsets) NoteOutgrown(index int64) {
 	if !o.Bounds(index, index) {
 		return
 	}
-	spans := append(o.Outgrown, Span{First: index, Last: index})
+	spans := append(slices.Clone(o.Outgrown), Span{First: index, Last: index})
 	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.First, b.First) })
 	if len(spans) > maxOutgrown {
 		distance := func(i int) int64 { return spans[i+1].First - spans[i].Last }

@@ -61,7 +61,10 @@ func (t *timeline) wanted() int { return t.w.Limit + 1 - len(t.page.Events) }
 // walk offers the page the events of a stretch, and removes them from it. It reports whether the scan missed none.
 // With stopAtGaps, it stops instead of loading more of a scan that has met a gap.
 func (t *timeline) walk(s *scan, rest *stretch, stopAtGaps bool) (whole bool) {
-	for metGap := false; !rest.empty() && !(stopAtGaps && metGap && s.drained()); s.next() {
+	for metGap := false; !rest.empty(); s.next() {
+		if stopAtGaps && metGap && s.drained() {
+			break
+		}
 		item := s.nextEvent(t.w)
 		e := t.tx.decodeEvent(item)
 		switch {
