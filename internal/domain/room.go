@@ -32,8 +32,9 @@ type Head struct {
 	DeletedAt Instant `json:"deleted,omitzero"` // set from the delete until the sweep has erased the room
 	Erasing   bool    `json:"erasing,omitzero"` // the sweep has begun to remove the room's items
 
-	NextIndex      int64 `json:"next,omitzero"`
-	LastOnTimeline Slot  `json:"top,omitzero"`
+	NextIndex      int64   `json:"next,omitzero"`
+	LastOnTimeline Slot    `json:"top,omitzero"`
+	Offsets        Offsets `json:"offsets,omitzero"`
 
 	Timers       Timers `json:"timers,omitzero"`
 	Warned       bool   `json:"warned,omitzero"` // room.closing_soon has fired since the last inbound message
@@ -43,6 +44,7 @@ type Head struct {
 
 	MetadataVersion int64      `json:"meta,omitzero"`
 	Agents          []string   `json:"agents,omitempty"`
+	AgentModes      AgentModes `json:"modes,omitzero"`
 	Holds           []Hold     `json:"holds,omitempty"`
 	LastDetach      Detachment `json:"detach,omitzero"`
 	HasTickets      bool       `json:"live,omitzero"` // a ticket has been issued, so the room may have sockets

@@ -40,7 +40,8 @@ func (s *Service) Edit(ctx context.Context, caller access.Caller, roomID, eventI
 			return api.Event{}, err
 		}
 		e.EditedAt = appendChange(tx, head, domain.KindEdit, e)
-		tx.PutEvent(ref, e)
+		tx.PutEvent(head, e)
+		tx.PutHead(head)
 		return view.Event(caller.Viewer(), ref, e), nil
 	})
 }
@@ -58,7 +59,7 @@ func (s *Service) Delete(ctx context.Context, caller access.Caller, roomID, even
 		}
 		if e.Deleted() {
 			if e.Erase() { // a tombstone from the first release can still hold its sender's name
-				tx.PutEvent(ref, e)
+				tx.PutEvent(head, e)
 			}
 			// Acknowledge only once all of the first delete is visible.
 			tx.ValidateAtCommit(store.HeadKey(ref), store.EventKey(ref, e.ID.Root().Slot()))
@@ -67,12 +68,14 @@ func (s *Service) Delete(ctx context.Context, caller access.Caller, roomID, even
 		if err := countSocketWrite(tx, caller, ref.Org); err != nil {
 			return api.Event{}, err
 		}
-		if e.ID.IsReply() {
-			unlinkReply(tx, ref, e)
-		}
 		e.Erase()
 		e.DeletedAt = appendChange(tx, head, domain.KindDelete, e)
-		tx.PutEvent(ref, e)
+		skipOwnTombstones(tx, ref, e)
+		tx.PutEvent(head, e)
+		if e.ID.IsReply() {
+			unlinkReply(tx, head, e)
+		}
+		tx.PutHead(head)
 		return view.Event(caller.Viewer(), ref, e), nil
 	})
 }
@@ -96,48 +99,6 @@ func lockMessage(tx *store.Tx, caller access.Caller, ref domain.Ref, eventID str
 func appendChange(tx *store.Tx, head *domain.Head, kind domain.Kind, target *domain.Event) domain.Instant {
 	e := domain.NewChange(kind, target)
 	head.Append(e, domain.EventID{}, false, tx.Nonce(), tx.Now)
-	tx.PutEvent(head.Ref, e)
-	tx.PutHead(head)
+	tx.PutEvent(head, e)
 	return e.At
-}
-
-// unlinkReply takes a reply out of its thread's linked list and summary, so that reading a page never has to skip it.
-func unlinkReply(tx *store.Tx, ref domain.Ref, reply *domain.Event) {
-	root := tx.Event(ref, reply.ID.Parent())
-	tx.AbortAndRetryUnless(root != nil && root.Thread.Last.Slot() >= reply.ID.Slot())
-	var previous *domain.Event
-	if root.Thread.Last != reply.ID {
-		next := tx.Replies(ref, root.ID, domain.Window{After: reply.ID.Index(), Before: domain.MaxIndex, Limit: 1}).Events
-		tx.AbortAndRetryUnless(len(next) > 0 && next[0].Link.Prev == reply.ID.Slot())
-		next[0].Link.Prev = reply.Link.Prev
-		tx.PutEvent(ref, next[0])
-	} else if root.Thread.Count > 1 {
-		previous = tx.EventIn(ref, reply.Link.Prev)
-		tx.AbortAndRetryUnless(previous != nil && !previous.Deleted())
-	}
-	if root.Thread.Remove(reply, previous) {
-		refillRecent(tx, ref, root, reply)
-	}
-	tx.PutEvent(ref, root)
-}
-
-// refillRecent searches the replies before a removed one for an author who is not yet among the thread's
-// recent ones. The room's other writers wait meanwhile, so it gives up after 100 replies.
-func refillRecent(tx *store.Tx, ref domain.Ref, root, removed *domain.Event) {
-	before := removed.ID.Index()
-	for _, limit := range []int{10, 90} {
-		page := tx.Replies(ref, root.ID, domain.Latest(before, limit))
-		for _, e := range page.Events {
-			if !root.Thread.Lists(e.Author()) {
-				root.Thread.AddRecent(e)
-				tx.RequireUnchanged(store.EventKey(ref, e.ID.Slot())) // it may be deleted by a commit that is only half visible
-				return
-			}
-			before = e.ID.Index()
-		}
-		if !page.More {
-			return
-		}
-	}
-	root.Thread.Partial = true
 }

@@ -87,7 +87,7 @@ func (s *Service) send(ctx context.Context, caller access.Caller, ref domain.Ref
 
 // prefetchSend adds everything that a send can need to the next round trip.
 func prefetchSend(tx *store.Tx, ref domain.Ref, m *domain.Message) {
-	tx.Prefetch(store.ChannelKey(ref.Org, m.Channel), store.AgentDirectoryKey(ref.Org))
+	tx.Prefetch(store.ChannelKey(ref.Org, m.Channel), store.AgentVersionKey(ref.Org))
 	tx.PrefetchEvent(ref, domain.ParseEventID(m.Parent))
 	for _, sender := range possibleMembers(m.Channel, &m.Sender) {
 		if m.Key != "" {
@@ -169,13 +169,13 @@ func appendMessage(tx *store.Tx, head *domain.Head, d *draft) api.Sent {
 		}
 		tx.AbortAndRetryUnless(root != nil)
 		root.Thread.Add(e)
-		tx.PutEvent(head.Ref, root)
+		tx.PutEvent(head, root)
 	}
 
 	notAttached := solicitation.Start(tx, head, d.Message, e) // sets e.AddressedTo and e.Loop
 	head.RescheduleIfEarlier(tx.Now)
 
-	tx.PutEvent(head.Ref, e)
+	tx.PutEvent(head, e)
 	tx.PutHead(head)
 	if e.KeyDigest != "" {
 		tx.PutIdempotencyRecord(head, e, d.Fingerprint)
