@@ -103,36 +103,37 @@ func (tx *Tx) PutEvent(h *domain.Head, e *domain.Event) {
 	if e.ID.Slot().OnTimeline() {
 		tx.keepGaps(h.Ref, e)
 	}
-	stored := *e
-	if e.Body != nil || e.Deleted() {
-		tx.placeBody(h.Ref, &stored)
-		e.ExternalBodySize = stored.ExternalBodySize
-	}
-	item := tx.eventItem(h.Ref, &stored)
+	item := tx.placeBody(h.Ref, e, old == nil)
 	if !e.ID.Slot().OnTimeline() {
 		keepOffsets(h, old, item)
 	}
-	tx.put(item)
+	tx.put(item).erases = e.Kind.Rules().Change || e.Deleted()
 }
 
-// placeBody moves a large body to an item of its own, or removes that item if it is no longer needed.
-// Those writes need no condition, because the event's own condition covers them.
-func (tx *Tx) placeBody(ref domain.Ref, e *domain.Event) {
+// placeBody returns an event's item. It moves a large body to an item of its own, or removes that item if it
+// is no longer needed. Those writes need no condition, because the event's own condition covers them.
+func (tx *Tx) placeBody(ref domain.Ref, e *domain.Event, isNew bool) *table.Item {
 	key, wasExternal := bodyKey(ref, e.ID.Index()), e.ExternalBodySize > 0
+	if e.Body == nil && !e.Deleted() || !isNew && !wasExternal && e.EditedAt == 0 {
+		return tx.eventItem(ref, e) // the body is where it belongs
+	}
 	e.ExternalBodySize = 0
-	if e.Body != nil && e.ID.Slot().OnTimeline() && !e.ID.IsReply() {
-		withoutThread := *e
-		withoutThread.Thread = domain.Thread{}
-		if tx.eventItem(ref, &withoutThread).Size() > maxInlineRootBytes {
-			item := tx.encode(key, externalBody{e.Body, e.EditedAt})
-			e.Body, e.ExternalBodySize = nil, len(item.Data)
-			tx.put(item).unconditional = true
-			return
+	item := tx.eventItem(ref, e)
+	if e.Body != nil && !e.ID.IsReply() && e.ID.Slot().OnTimeline() && item.Size() > maxInlineRootBytes {
+		stored := *e
+		if stored.Thread = (domain.Thread{}); isNew || tx.eventItem(ref, &stored).Size() > maxInlineRootBytes {
+			external := tx.encode(key, externalBody{e.Body, e.EditedAt})
+			tx.put(external).unconditional = true
+			e.ExternalBodySize = len(external.Data)
+			stored = *e
+			stored.Body = nil
+			return tx.eventItem(ref, &stored)
 		}
 	}
 	if wasExternal {
 		tx.remove(key).unconditional = true
 	}
+	return item
 }
 
 func (tx *Tx) eventItem(ref domain.Ref, e *domain.Event) *table.Item {

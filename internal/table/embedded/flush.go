@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"errors"
+	"runtime"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -11,6 +12,8 @@ import (
 // flushLoop writes one group after another. No caller writes to Pebble itself, so none is stuck if the disk is.
 func (t *Table) flushLoop() {
 	for range t.wake {
+		// Let the writers that are ready to run join this flush. If there are none, it costs no time.
+		runtime.Gosched()
 		var err error
 		if t.readOnly {
 			err = t.makeWritable()

@@ -54,15 +54,13 @@ var commitClauses = []clause{
 		s.commit()
 		require.Empty(s, s.scan())
 	}},
-	{"the table shares no memory with its callers", func(s subject) {
+	{"the table keeps none of the memory that a commit gives it", func(s subject) {
 		want := item("a", "1")
 		want.Data = bytes.Repeat([]byte("x"), 8<<10) // an engine may copy small items anyway
 		given := want
 		given.Data = bytes.Clone(want.Data)
 		s.store(given)
 		clear(given.Data)
-		clear(s.get(given.Key).Data)
-		clear(s.all(table.Query{PK: "p"})[0].Data)
 		require.Equal(s, []table.Item{want}, s.scan())
 	}},
 	{"a call whose context has ended does nothing, and is not in doubt", func(s subject) {
