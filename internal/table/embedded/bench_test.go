@@ -2,14 +2,10 @@ package embedded
 
 import (
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
-
-	"github.com/stretchr/testify/require"
-	bolt "go.etcd.io/bbolt"
 
 	"github.com/threadroom/threadroom/internal/table"
 )
@@ -25,26 +21,10 @@ func message(room string, n int64) []table.Write {
 	}
 }
 
-// BenchmarkBareBolt is the baseline: the same two values, straight into bbolt.
-func BenchmarkBareBolt(b *testing.B) {
-	db, err := bolt.Open(filepath.Join(b.TempDir(), fileName), 0o600, nil)
-	require.NoError(b, err)
-	defer db.Close()
-	require.NoError(b, db.Update(createLayout))
-	for n := 0; b.Loop(); n++ {
-		require.NoError(b, db.Update(func(tx *bolt.Tx) error {
-			if err := tx.Bucket(itemsBucket).Put([]byte("H"), body); err != nil {
-				return err
-			}
-			return tx.Bucket(itemsBucket).Put(fmt.Appendf(nil, "T%010d", n), body)
-		}))
-	}
-}
-
 func BenchmarkCommit(b *testing.B) {
 	for _, clients := range []int{1, 32} {
 		b.Run(fmt.Sprint("clients=", clients), func(b *testing.B) {
-			tbl := open(b, b.TempDir())
+			tbl := openWith(b, b.TempDir(), Options{})
 			b.ResetTimer()
 			var sent atomic.Int64
 			var wg sync.WaitGroup

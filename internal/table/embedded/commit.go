@@ -101,10 +101,7 @@ func (t *Table) join(edit func(*group) error) (*group, error) {
 	}
 	if t.open == nil {
 		t.open = &group{items: map[table.Key]*version{}, erased: map[string]bool{}, done: make(chan struct{}), stopped: t.folder.disk.stopped}
-		select {
-		case t.wake <- struct{}{}:
-		default:
-		}
+		t.wakeFlusher()
 	}
 	return t.open, edit(t.open)
 }

@@ -17,6 +17,8 @@ import (
 	"io/fs"
 	"log/slog"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -57,9 +59,14 @@ type Table struct {
 	flushes  uint64           // how many have succeeded, in all runs
 	cache    cache
 
-	wake    chan struct{} // tells the flusher that there is an open group
+	wake    chan struct{} // tells the flusher that there is work
 	flusher sync.WaitGroup
 	receipt *receipt
+
+	// See versions.go.
+	skipped      atomic.Int64
+	droppedAt    time.Time
+	droppedAfter uint64 // flushes
 }
 
 // Open opens the table in dir. It creates one if there is none, and migrates one that an earlier

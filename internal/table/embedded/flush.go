@@ -18,6 +18,9 @@ func (t *Table) flushLoop() {
 		if t.readOnly {
 			err = t.makeWritable()
 		}
+		if err == nil && t.skipped.Load() >= maxSkipped {
+			t.dropOldVersions()
+		}
 		g := t.beginFlush()
 		if g == nil {
 			continue
@@ -30,6 +33,17 @@ func (t *Table) flushLoop() {
 		if wrote {
 			t.receipt.write(t.flushes)
 		}
+	}
+}
+
+// wakeFlusher needs t.mu.
+func (t *Table) wakeFlusher() {
+	if t.closing {
+		return
+	}
+	select {
+	case t.wake <- struct{}{}:
+	default:
 	}
 }
 
@@ -136,10 +150,11 @@ func replace(batch *pebble.Batch, key table.Key, before, after []byte) error {
 	return err
 }
 
-// move replaces one entry with another. Nil stands for no entry.
+// move replaces one entry with another. Nil stands for no entry. An entry is set only while it is
+// absent, which allows SingleDelete. That leaves no tombstone for reads to skip once the two have met.
 func move(batch *pebble.Batch, from, to []byte) (err error) {
 	if from != nil {
-		err = batch.Delete(from, nil)
+		err = batch.SingleDelete(from, nil)
 	}
 	if to != nil {
 		err = errors.Join(err, batch.Set(to, nil, nil))

@@ -13,8 +13,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/threadroom/threadroom/internal/table"
 )
 
 // childFolder is set for a test that runs as its own child process.
@@ -27,28 +25,9 @@ func child(t *testing.T, dir string) *exec.Cmd {
 	return cmd
 }
 
-// counted stores an item of some size, and adds it to a counter.
-func counted(sk string, size int) []table.Write {
-	item, counter := put(sk, ""), put("counter", table.AnyRev)
-	item.Item.Data = make([]byte, size)
-	counter.Op, counter.Add = table.Update, 1
-	return []table.Write{item, counter}
-}
-
-func requireCounted(t *testing.T, tbl *Table) (keys []string) {
-	t.Helper()
-	requireWhole(t, tbl)
-	counter := table.Key{PK: "p", SK: "counter"}
-	found, err := tbl.Get(t.Context(), []table.Key{counter})
-	require.NoError(t, err)
-	keys = sortKeys(t, tbl)
-	require.EqualValues(t, len(keys)-1, found[counter].Count, "a commit was applied in part")
-	return keys
-}
-
 func TestAcknowledgedCommitsSurviveKill(t *testing.T) {
 	if dir := os.Getenv(childFolder); dir != "" {
-		tbl := open(t, dir)
+		tbl := openWith(t, dir, Options{})
 		var wg sync.WaitGroup
 		for writer := range 8 {
 			wg.Go(func() {
@@ -100,20 +79,21 @@ func TestFullDiskLeavesTheTableWhole(t *testing.T) {
 
 	var unlimited syscall.Rlimit
 	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &unlimited))
-	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: unlimited.Max}))
+	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 200 << 10, Max: unlimited.Max}))
 	tbl := open(t, dir)
 	var err error
 	tries := 0
 	for ; err == nil && tries < 1000; tries++ {
 		err = tbl.Commit(t.Context(), "", counted(strconv.Itoa(tries), 20<<10))
 	}
-	require.ErrorIs(t, err, table.ErrFull)
+	requireOutage(t, err, "disk is full")
 	require.ErrorContains(t, err, dir)
-	require.Len(t, requireCounted(t, tbl), tries, "all but the last try, and the counter")
+	require.Len(t, requireCounted(t, tbl), tries-1, "all but the last try")
 
 	require.NoError(t, tbl.Close())
 	tbl = open(t, dir)
-	require.ErrorIs(t, tbl.Commit(t.Context(), "", counted("after", 390<<10)), table.ErrFull)
+	require.Len(t, requireCounted(t, tbl), tries-1)
+	requireOutage(t, tbl.Commit(t.Context(), "", counted("after", 390<<10)), "disk is full")
 	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &unlimited))
 	commitNow(t, tbl, counted("after", 390<<10)...)
 }

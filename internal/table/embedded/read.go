@@ -237,6 +237,9 @@ func keyRange(q table.Query) (low, high []byte) {
 	return low, high
 }
 
+// usualLookahead is how many keys a query steps over in any case: a few for each level of files.
+const usualLookahead = 16
+
 // page reads from low up to high, with the index, direction and limit of q.
 func (t *Table) page(ctx context.Context, q table.Query, low, high []byte) (page table.Page, _ error) {
 	if err := ctx.Err(); err != nil || bytes.Compare(low, high) >= 0 {
@@ -247,11 +250,17 @@ func (t *Table) page(ctx context.Context, q table.Query, low, high []byte) (page
 		if q.Descending {
 			first, step = v.Last, v.Prev
 		}
+		defer func() {
+			t.noteSkipped(int64(v.Stats().InternalStats.PointCount) - 2*int64(len(page.Items)+usualLookahead))
+		}()
 		size := 0
 		for valid := first(); valid; valid = step() {
 			item, err := decodeRow(q.Index, v.Key(), v.Value())
 			if err != nil {
 				return err
+			}
+			if page.Items == nil {
+				page.Items = make([]table.Item, 0, min(q.Limit, 64))
 			}
 			page.Items = append(page.Items, item)
 			size += item.Size()

@@ -1,0 +1,86 @@
+package embedded
+
+import (
+	"bytes"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/threadroom/threadroom/internal/table"
+)
+
+// textsIn counts how many of the first n texts of noise are in a folder's files, and those files' bytes.
+func textsIn(t *testing.T, dir string, n int) (found, size int) {
+	var all []byte
+	for _, data := range readFolder(t, dir) {
+		all = append(all, data...)
+	}
+	for i := range n {
+		if bytes.Contains(all, noise(i, 100)[40:60]) {
+			found++
+		}
+	}
+	return found, len(all)
+}
+
+func TestErasedTextLeavesTheFiles(t *testing.T) {
+	const erased, kept = 2 * maxRanges, 5
+	write := func(i int) table.Write {
+		return table.Write{IfRev: table.AnyRev, Item: table.Item{Key: table.Key{PK: fmt.Sprint("room ", i), SK: "s"}, Rev: "1", Data: noise(i, 10<<10)}}
+	}
+	for name, finish := range map[string]func(tbl *Table, dir string) string{
+		"on request": func(tbl *Table, dir string) string { require.NoError(t, tbl.Compact(t.Context())); return dir },
+		"at a stop":  func(tbl *Table, dir string) string { require.NoError(t, tbl.Close()); return dir },
+		"after a kill": func(tbl *Table, dir string) string {
+			require.NoError(t, tbl.db.Flush())
+			require.NoError(t, tbl.awaitRemoval(t.Context(), nil))
+			dir = writeFolder(t, readFolder(t, dir))
+			require.NoError(t, open(t, dir).Compact(t.Context()))
+			return dir
+		},
+	} {
+		dir := t.TempDir()
+		tbl := open(t, dir)
+		for i := range erased + kept {
+			if commitNow(t, tbl, write(i)); i == erased/2 { // half of the texts are old, and half are in the log
+				require.NoError(t, tbl.db.Compact(t.Context(), []byte{0}, []byte{afterAll}, false))
+			}
+		}
+		for i := range erased {
+			w := write(i)
+			if w.Op = table.Delete; i%2 == 0 {
+				w.Op, w.Item.Data, w.Erases = table.Put, []byte("a tombstone"), true
+			}
+			commitNow(t, tbl, w)
+		}
+		found, before := textsIn(t, dir, erased)
+		require.Greater(t, found, erased/3, "the search can find them")
+
+		found, after := textsIn(t, finish(tbl, dir), erased+kept)
+		require.Equal(t, kept, found, name)
+		require.Less(t, after, before/3, name)
+	}
+}
+
+func TestCompactRewritesOnlyWhereSomethingWasErased(t *testing.T) {
+	tbl := open(t, t.TempDir())
+	untouched := table.Write{Item: table.Item{Key: table.Key{PK: "a quiet room", SK: "s"}, Rev: "1"}}
+	commitNow(t, tbl, untouched)
+	require.NoError(t, tbl.db.Compact(t.Context(), []byte{0}, []byte{afterAll}, false))
+	before := tbl.db.Metrics()
+	commitNow(t, tbl, put("a", ""))
+	commitNow(t, tbl, put("a", "1"))
+	require.NoError(t, tbl.Compact(t.Context()))
+	require.Equal(t, before.Flush.Count, tbl.db.Metrics().Flush.Count)
+
+	commitNow(t, tbl, table.Write{Op: table.Delete, Item: put("a", "").Item, IfRev: "1"})
+	notes, prefixes, err := tbl.erased()
+	require.NoError(t, err)
+	require.Len(t, notes, 1)
+	require.Equal(t, []string{string(itemSpace.key("p"))}, prefixes)
+	for range 2 {
+		require.NoError(t, tbl.Compact(t.Context()))
+		require.Equal(t, before.Flush.Count+1, tbl.db.Metrics().Flush.Count)
+	}
+}
