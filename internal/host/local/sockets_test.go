@@ -17,8 +17,9 @@ func dial(t *testing.T, s *sockets, id string) *websocket.Conn {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer s.unregister(id)
-		if ws, err := websocket.Accept(w, r, nil); err == nil {
-			s.find(id).serve(ws, func(frame []byte) []byte { return frame })
+		hijacker := &wireHijacker{ResponseWriter: w}
+		if ws, err := websocket.Accept(hijacker, r, nil); err == nil {
+			s.find(id).serve(ws, &hijacker.wire, func(frame []byte) []byte { return frame })
 		}
 	}))
 	t.Cleanup(server.Close)

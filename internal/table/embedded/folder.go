@@ -107,8 +107,8 @@ func (f folder) prepare() error {
 	switch {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return err
-	case isMarker && version > layoutVersion && laterVersion.MatchString(version):
-		return fmt.Errorf("it has layout %s, which this release cannot read: use a newer release", strings.TrimSpace(version))
+	case isMarker && version != layoutVersion && anyVersion.MatchString(version):
+		return fmt.Errorf("%s says that it has layout %s, which this release cannot read: use a newer release", markerFile, strings.TrimSpace(version))
 	case isMarker && version == layoutVersion && f.has(tableDir):
 		return nil
 	case isMarker && version == layoutVersion && f.has(buildDir):
@@ -125,7 +125,7 @@ func (f folder) prepare() error {
 	return f.migrate()
 }
 
-var laterVersion = regexp.MustCompile(`^\d+\n$`)
+var anyVersion = regexp.MustCompile(`^\d+\n$`)
 
 // build makes a table of what fill loads. The folder's old content is untouched until the marker
 // replaces it, and from then on the new table is complete. So a kill at any point loses nothing.

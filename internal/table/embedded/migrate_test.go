@@ -90,7 +90,7 @@ func TestAMigrationOnAFullDiskChangesNothing(t *testing.T) {
 	_, err := Open(dir, Options{NoSync: true, fs: disk})
 	requireOutage(t, err, "disk is full")
 	require.Equal(t, before, readFolder(t, dir)[markerFile])
-	require.Equal(t, want, allItems(t, open(t, dir)))
+	require.Equal(t, want, allItems(t, open(t, writeFolder(t, readFolder(t, dir)))), "in a new process")
 }
 
 func TestAMigrationWaitsForTheOldServerToStop(t *testing.T) {
