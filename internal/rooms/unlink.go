@@ -41,7 +41,7 @@ func unlinkReply(tx *store.Tx, head *domain.Head, reply *domain.Event) {
 }
 
 // refillRecent searches a thread backwards from a slot, for an author who is not among the recent ones. As a rule that
-// slot holds the reply. The room's other writers wait meanwhile, so the search gives up after 20 more replies.
+// slot holds the reply. The room's other writers wait meanwhile, so the search gives up after 100 more replies.
 func refillRecent(tx *store.Tx, ref domain.Ref, root, removed *domain.Event, from domain.Slot) {
 	refill := func(e *domain.Event) bool {
 		if e.Deleted() || root.Thread.Lists(e.Author()) {
@@ -56,7 +56,7 @@ func refillRecent(tx *store.Tx, ref domain.Ref, root, removed *domain.Event, fro
 	if refill(last) {
 		return
 	}
-	for _, limit := range []int{5, 15} {
+	for _, limit := range []int{5, 15, 80} {
 		page := tx.Replies(ref, root.ID, domain.Latest(last.ID.Index(), limit))
 		for _, last = range page.Events {
 			if refill(last) {

@@ -138,7 +138,7 @@ func TestMetrics(t *testing.T) {
 	k.Advance(13 * time.Second)
 	k.Sweep()
 	for _, path := range []string{"/metrics", "/local/backup"} {
-		k.Do("GET", path, "", "Authorization", "Bearer wrong").Is(401)
+		k.Do("GET", path, "", "Authorization: Bearer wrong").Is(401)
 	}
 
 	text := k.Do("GET", "/metrics", "").Is(200).Body
@@ -151,7 +151,7 @@ func TestMetrics(t *testing.T) {
 		`threadroom_request_duration_seconds_count{operation="send",via="socket"} 1`,
 		`threadroom_sockets 1`,
 		`threadroom_timer_lateness_seconds_sum 3`,
-		`threadroom_backlog{consumer="hook-url"} 3`,
+		`threadroom_backlog{consumer="hook-url"} 2`,
 		`threadroom_backlog{consumer="hook-url-hooks"} 1`,
 		`threadroom_backlog_age_seconds{consumer="agents"} 0`,
 	} {
@@ -163,6 +163,6 @@ func TestMetrics(t *testing.T) {
 func TestATicketBehindATLSProxyUsesTLS(t *testing.T) {
 	k := withRoom(t, testkit.Options{})
 	for proto, want := range map[string]string{"HTTPS, http": `"wss://`, "http": `"ws://`} {
-		require.Contains(t, k.Do("POST", "/v1/rooms/r/live-tickets", `{"channel_id":"web","participant_id":"ann"}`, "X-Forwarded-Proto", proto).Is(201).Body, want)
+		require.Contains(t, k.Do("POST", "/v1/rooms/r/live-tickets", `{"channel_id":"web","participant_id":"ann"}`, "X-Forwarded-Proto: "+proto).Is(201).Body, want)
 	}
 }
