@@ -15,7 +15,12 @@ type Time struct{ time.Time }
 
 // MarshalJSON implements [json.Marshaler].
 func (t Time) MarshalJSON() ([]byte, error) {
-	return t.UTC().AppendFormat(make([]byte, 0, 32), `"2006-01-02T15:04:05.000000Z"`), nil
+	// Package time formats RFC3339 several times faster than any other layout, so the microseconds are added afterwards.
+	text := t.UTC().AppendFormat(append(make([]byte, 0, 32), '"'), time.RFC3339)
+	zone := len(text) - len("Z")
+	text = strconv.AppendInt(text[:zone], int64(1e6+t.Nanosecond()/1e3), 10) // the leading 1 keeps the zeros
+	text[zone] = '.'
+	return append(text, `Z"`...), nil
 }
 
 // UnmarshalJSON implements [json.Unmarshaler].

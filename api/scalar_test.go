@@ -3,6 +3,7 @@ package api_test
 import (
 	"encoding/json"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -32,5 +33,13 @@ func TestAWholeNumberIsReadInAnySpellingThatIsExact(t *testing.T) {
 	}
 	for _, text := range []string{`300.5`, `"300"`, `1e30`, `true`} {
 		require.ErrorContains(t, json.Unmarshal([]byte(text), new(api.Whole)), "whole number", text)
+	}
+}
+
+func TestTimeIsWrittenToTheMicrosecond(t *testing.T) {
+	for nanoseconds, want := range map[int]string{0: "000000", 1999: "000001", 120_000_000: "120000", 999_999_999: "999999"} {
+		text, err := json.Marshal(api.Time{Time: time.Date(2030, 1, 2, 4, 4, 5, nanoseconds, time.FixedZone("", 3600))})
+		require.NoError(t, err)
+		require.Equal(t, `"2030-01-02T03:04:05.`+want+`Z"`, string(text))
 	}
 }

@@ -32,7 +32,7 @@ func (tx *Tx) Replies(ref domain.Ref, rootID domain.EventID, w domain.Window) Pa
 	if !head.Exists() || root == nil || root.Thread.Count == 0 || w.After+1 >= w.Before {
 		return Page{}
 	}
-	t := thread{tx, ref, root.Thread.Last.Slot(), &head.Offsets}
+	t := thread{tx, ref, upward.PK, root.Thread.Last.Slot(), &head.Offsets}
 	if !w.Descending {
 		return t.oldestFirst(scans[0], w)
 	}
@@ -51,12 +51,14 @@ func (tx *Tx) Replies(ref domain.Ref, rootID domain.EventID, w domain.Window) Pa
 type thread struct {
 	tx      *Tx
 	ref     domain.Ref
+	id      string // the root's
 	last    domain.Slot
 	offsets *domain.Offsets
 }
 
 // nextEntries returns the index's next entries, up to a page of them. ended is set if the index has no more.
 func (t thread) nextEntries(s *scan, count int) (entries []threadEntry, ended bool) {
+	entries = make([]threadEntry, 0, min(count, len(s.page.Items)))
 	// Go one reply past a full page, to learn whether there is more.
 	for bytes, spare := 0, 1; len(entries) < count && spare >= 0; {
 		item := s.next()

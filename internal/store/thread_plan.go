@@ -79,7 +79,9 @@ func (t thread) fetch(entries []threadEntry) {
 	// A reply that a query misses is not cached as absent, so the walk along the links reads it by key.
 	for _, page := range t.tx.load(queries...) {
 		for i := range page.Items {
-			t.tx.cache(page.Items[i].Key, &page.Items[i])
+			if item := &page.Items[i]; item.Threads.PK == t.id {
+				t.tx.cache(item.Key, item)
+			}
 		}
 	}
 }

@@ -100,26 +100,21 @@ func (tx *Tx) Prefetch(keys ...Key) {
 func (tx *Tx) load(queries ...table.Query) []table.Page {
 	keys, pages := tx.prefetch, make([]table.Page, len(queries))
 	tx.prefetch = nil
-	var (
-		group errgroup.Group
-		items map[Key]table.Item
-		err   error
-	)
-	for i, q := range queries {
-		query := func() (err error) {
-			pages[i], err = tx.store.table.Query(tx.ctx, q)
-			return err
-		}
-		if len(keys) == 0 && i == len(queries)-1 {
-			err = query() // the last call needs no goroutine
-		} else {
-			group.Go(query)
-		}
-	}
+	var items map[Key]table.Item
+	var calls []func() error
 	if len(keys) > 0 {
-		items, err = tx.store.table.Get(tx.ctx, keys)
+		calls = append(calls, func() (err error) {
+			items, err = tx.store.table.Get(tx.ctx, keys)
+			return err
+		})
 	}
-	if err := cmp.Or(err, group.Wait()); err != nil {
+	for i := range queries {
+		calls = append(calls, func() (err error) {
+			pages[i], err = tx.store.table.Query(tx.ctx, queries[i])
+			return err
+		})
+	}
+	if err := inParallel(calls); err != nil {
 		tx.Abort(err)
 	}
 	for _, key := range keys {
@@ -130,6 +125,18 @@ func (tx *Tx) load(queries ...table.Query) []table.Page {
 		}
 	}
 	return pages
+}
+
+// inParallel returns one of the calls' errors. It makes the last call itself, so that a single one needs no goroutine.
+func inParallel(calls []func() error) error {
+	if len(calls) == 0 {
+		return nil
+	}
+	var others errgroup.Group
+	for _, call := range calls[:len(calls)-1] {
+		others.Go(call)
+	}
+	return cmp.Or(calls[len(calls)-1](), others.Wait())
 }
 
 // cache records the first read of a key, and returns the key's entry.

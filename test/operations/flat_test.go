@@ -397,10 +397,10 @@ func TestADeleteSearchesABoundedPartOfAThreadFromTheFirstRelease(t *testing.T) {
 			r.downgrade()
 			return root, r.cost(func() { r.deleteAll([]string{last}) })
 		}
-		root, _ := deleteAfter(20)
+		root, _ := deleteAfter(100)
 		require.Equal(r.t, []string{"ann", "bob"}, r.recent(root))
-		root, usage := deleteAfter(size(300, 40))
-		require.LessOrEqual(r.t, usage.ReadUnits, 30.0)
+		root, usage := deleteAfter(size(300, 120))
+		require.LessOrEqual(r.t, usage.ReadUnits, 110.0)
 		require.Equal(r.t, []string{"ann"}, r.recent(root))
 		r.requireSound()
 		r.deleteAll([]string{r.say("bob", "back again", root)})

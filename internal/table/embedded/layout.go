@@ -80,7 +80,9 @@ func decodeTuple(b []byte, texts ...*string) error {
 		if !found {
 			return errEncoding
 		}
-		*text, rest = strings.ReplaceAll(escaped, escapedZero, "\x00"), after
+		if *text, rest = escaped, after; strings.IndexByte(escaped, 0) >= 0 {
+			*text = strings.ReplaceAll(escaped, escapedZero, "\x00")
+		}
 	}
 	return nil
 }

@@ -260,7 +260,7 @@ func (t *Table) page(ctx context.Context, q table.Query, low, high []byte) (page
 				return err
 			}
 			if page.Items == nil {
-				page.Items = make([]table.Item, 0, min(q.Limit, 64))
+				page.Items = make([]table.Item, 0, min(cmp.Or(q.Limit, 16), 64))
 			}
 			page.Items = append(page.Items, item)
 			size += item.Size()
