@@ -57,14 +57,14 @@ func (o *Offsets) Reserve(index int64, size int) Extent {
 	return extent
 }
 
-// Bounds reports whether the offsets bound the size of the events from one index to another.
-func (o *Offsets) Bounds(first, last int64) bool {
+// CanSize reports whether the offsets give an upper limit for the size of the events from one index to another.
+func (o *Offsets) CanSize(first, last int64) bool {
 	return o.Next > 0 && first >= o.From && !slices.ContainsFunc(o.Outgrown, func(s Span) bool { return s.First <= last && first <= s.Last })
 }
 
 // NoteOutgrown notes that an event has grown by more than the allowance. If that makes too many spans, the closest two become one.
 func (o *Offsets) NoteOutgrown(index int64) {
-	if !o.Bounds(index, index) {
+	if !o.CanSize(index, index) {
 		return
 	}
 	spans := append(slices.Clone(o.Outgrown), Span{First: index, Last: index})

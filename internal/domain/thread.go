@@ -36,7 +36,7 @@ type Thread struct {
 	Last   EventID   `json:"last,omitzero"`
 	LastAt Instant   `json:"at,omitzero"`
 	Recent []Replier `json:"recent,omitempty"` // newest first
-	// Unlisted stores [Thread.LastUnlisted]. It is zero in a root from the first release.
+	// Unlisted is a bound for refilling Recent; read it through [Thread.LastUnlisted]. It is zero in a root from the first release.
 	Unlisted Slot `json:"rest,omitzero"`
 	// Partial is set if Recent may lack an author, because the search for one after a delete reached its limit.
 	Partial bool    `json:"partial,omitzero"`
@@ -56,12 +56,12 @@ type Link struct {
 	Prev Slot `json:"prev,omitzero"`
 	// FirstByAuthor is set if this is known to be its author's first reply in the thread.
 	FirstByAuthor bool `json:"debut,omitzero"`
-	// SameAuthor stores [Link.LastByAuthor] otherwise. It is zero in a reply from the first release.
+	// SameAuthor leads to the author's previous reply; read it through [Link.LastByAuthor]. It is zero in a reply from the first release.
 	SameAuthor Slot    `json:"own,omitzero"`
 	Unknown    Unknown `json:",embed"`
 }
 
-// LastByAuthor returns the reply after which this reply's author wrote none before this one, or zero if this is their first.
+// LastByAuthor returns an upper bound on the slot of the author's previous reply, or zero if there is none.
 // It is their previous reply if they were among the thread's recent authors. It may have been deleted since.
 func (l *Link) LastByAuthor() Slot {
 	if l.FirstByAuthor {
@@ -76,7 +76,7 @@ func (l *Link) SetLastByAuthor(slot Slot) { l.FirstByAuthor, l.SameAuthor = slot
 // noneUnlisted is stored in Thread.Unlisted if Recent has every author. It is no event's slot.
 const noneUnlisted Slot = 1
 
-// LastUnlisted returns the reply after which all are by authors in Recent, or zero if Recent has every author.
+// LastUnlisted returns an upper bound on the slot of the latest reply whose author is not in Recent, or zero if Recent has every author.
 // As a rule it is the latest reply of whoever dropped out last. It may have been deleted since.
 func (t *Thread) LastUnlisted() Slot {
 	switch {
@@ -113,7 +113,7 @@ func (t *Thread) Add(reply *Event) {
 }
 
 // Remove takes a reply out of the summary. previous is the reply before it, and is needed only if reply was the last.
-// If another reply's author may now belong in Recent, it returns the latest slot that this reply can be in.
+// If another reply's author may now belong in Recent, it returns the latest slot that their reply can be in.
 // The caller then searches backwards from there, and calls Refill, or else SetLastUnlisted with where it stopped.
 func (t *Thread) Remove(reply, previous *Event) (searchFrom Slot) {
 	if t.Count--; t.Count == 0 {
@@ -131,7 +131,7 @@ func (t *Thread) Remove(reply, previous *Event) (searchFrom Slot) {
 	return max(t.LastUnlisted(), reply.Link.LastByAuthor())
 }
 
-// Refill adds to Recent the author of found, which is the latest reply by anyone who is not in it after removed was removed.
+// Refill adds found's author to Recent, in the place that removed left. found must be the latest reply whose author is not listed.
 func (t *Thread) Refill(found, removed *Event) {
 	unlisted := found.Link.Prev
 	if found.Author() == removed.Author() { // the same authors are unlisted as before

@@ -6,7 +6,7 @@ import (
 )
 
 // skipOwnTombstones moves a reply's pointer to its author's previous reply past those that have been deleted.
-// Each delete does so, which keeps the way short in whatever order an author's replies go.
+// Each delete does so, so that few tombstones are ever in the way.
 func skipOwnTombstones(tx *store.Tx, ref domain.Ref, reply *domain.Event) {
 	const most = 3
 	for i := 0; i < most && reply.Link.LastByAuthor() != 0; i++ {

@@ -1,6 +1,11 @@
 package store
 
-import "github.com/threadroom/threadroom/internal/domain"
+import (
+	"maps"
+	"slices"
+
+	"github.com/threadroom/threadroom/internal/domain"
+)
 
 // AgentDirectory returns a tenant's agents.
 func (tx *Tx) AgentDirectory(org string) domain.AgentDirectory {
@@ -13,7 +18,7 @@ func (tx *Tx) AgentDirectory(org string) domain.AgentDirectory {
 // PutAgentDirectory stores a tenant's agents under a new version. changed is the channel that this commit changes, or "".
 func (tx *Tx) PutAgentDirectory(org string, d domain.AgentDirectory, changed string) {
 	if old := tx.agentVersion(org); old != nil && old.Channel != "" {
-		// Wait until the previous change is visible. Then a version needs to describe only its own.
+		// A version describes only the channel that changed last, so wait until the one before is visible.
 		tx.RequireUnchanged(ChannelKey(org, old.Channel))
 	}
 	version := domain.AgentVersion{ID: tx.Token(6), Channel: changed}
@@ -35,8 +40,14 @@ func (tx *Tx) AgentVersion(org string) *domain.AgentVersion {
 	return tx.agentVersion(org)
 }
 
-// AgentsAmong returns those of some channels that are agents, as they are at a version or later. It takes one round trip.
+// AgentsAmong returns which of ids are agents, with modes no older than version. It takes one round trip.
 func (tx *Tx) AgentsAmong(org string, ids []string, version *domain.AgentVersion) domain.AgentDirectory {
+	// This attempt makes the first version. The first release may just have changed the directory and not yet the channel.
+	if e := tx.entries[AgentDirectoryKey(org)]; e != nil && e.staged {
+		agents := tx.AgentDirectory(org)
+		maps.DeleteFunc(agents, func(id string, _ bool) bool { return !slices.Contains(ids, id) })
+		return agents
+	}
 	for _, id := range ids {
 		tx.Invalidate(ChannelKey(org, id)) // a channel that was read beside the version can be older than it
 		tx.Prefetch(ChannelKey(org, id))

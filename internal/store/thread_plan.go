@@ -32,7 +32,7 @@ func cheapestGroups(offsets *domain.Offsets, entries []threadEntry) (groups [][]
 			first := entries[start]
 			extent := first.extent.Through(last.extent)
 			most := extent.MaxBytes(last.slot.Index() - first.slot.Index() + 1)
-			if !offsets.Bounds(first.slot.Index(), last.slot.Index()) || most >= table.MaxPageSize {
+			if !offsets.CanSize(first.slot.Index(), last.slot.Index()) || most >= table.MaxPageSize {
 				break
 			}
 			byKey += first.keyUnits()

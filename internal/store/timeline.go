@@ -8,7 +8,7 @@ import (
 // Timeline returns a page of a room's main timeline. To detect an event that a query missed, it follows each
 // event's PrevOnTimeline. The head, or the event at the upper bound, points to the page's last event.
 //
-// The first query takes no notice of gaps, so a page that meets no tombstone never reads one.
+// The first query takes no notice of gaps, so a page that meets no long run of tombstones never reads one.
 func (tx *Tx) Timeline(ref domain.Ref, w domain.Window) Page {
 	if w.Before < domain.MaxIndex {
 		tx.prefetchIndex(ref, w.Before)
@@ -58,10 +58,13 @@ type timeline struct {
 // wanted returns how many more listed events must be read: one past a full page, to learn whether there is more.
 func (t *timeline) wanted() int { return t.w.Limit + 1 - len(t.page.Events) }
 
+// longGap is about how many tombstones make a read unit. A shorter gap is cheaper to read through than to jump over.
+const longGap = 12
+
 // walk offers the page the events of a stretch, and removes them from it. It reports whether the scan missed none.
-// With stopAtGaps, it stops instead of loading more of a scan that has met a gap.
+// With stopAtGaps, it stops instead of loading more of a scan that has met a long gap.
 func (t *timeline) walk(s *scan, rest *stretch, stopAtGaps bool) (whole bool) {
-	for metGap := false; !rest.empty(); s.next() {
+	for metGap, inRow := false, 0; !rest.empty(); s.next() {
 		if stopAtGaps && metGap && s.drained() {
 			break
 		}
@@ -78,7 +81,10 @@ func (t *timeline) walk(s *scan, rest *stretch, stopAtGaps bool) (whole bool) {
 		if e.Listed() && !t.page.offer(e, item, t.w.Limit) {
 			break
 		}
-		metGap = metGap || e.InGap
+		if inRow++; !e.InGap {
+			inRow = 0
+		}
+		metGap = metGap || inRow == longGap
 	}
 	return true
 }
@@ -90,7 +96,7 @@ func (t *timeline) walkBetweenGaps(rest stretch) (whole bool) {
 	}
 	gaps := t.tx.scanGaps(t.ref, rest, t.w.Descending, t.wanted()+1)
 	for !t.page.More && !rest.empty() {
-		// A part has no more events than indexes. So one round trip takes only parts that the page is sure to reach.
+		// Count each index as an event, so that we never query a part that the page will not reach.
 		var parts []stretch
 		var queries []table.Query
 		for indexes := int64(0); indexes < int64(t.wanted()) && !rest.empty(); {

@@ -43,7 +43,7 @@ func (c *roomCheck) checkGaps(events []domain.Event) {
 
 // coverOldTombstones puts the first release's tombstones in gaps. They are no damage, but each page must read past them.
 func (c *roomCheck) coverOldTombstones(events []domain.Event) {
-	// Each commit writes the tombstones and, at worst, a gap for each and one less.
+	// At worst a commit writes 32 tombstones and 32 gaps, and deletes 31 gaps.
 	const perCommit = 32
 	var ids []domain.EventID
 	for i := range slices.Backward(events) { // newest first, so that a run keeps rewriting one gap

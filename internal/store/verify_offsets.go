@@ -15,11 +15,11 @@ func (c *roomCheck) offsetsHold() bool {
 	var from measured // the latest reply with an extent
 	bytes := 0        // of the events from that one on
 	fitsBefore := func(index, offset int64) bool {
-		return from.extent.Blocks == 0 || !offsets.Bounds(from.index, index-1) || bytes <= from.extent.Through(domain.Extent{Offset: offset}).MaxBytes(index-from.index)
+		return from.extent.Blocks == 0 || !offsets.CanSize(from.index, index-1) || bytes <= from.extent.Through(domain.Extent{Offset: offset}).MaxBytes(index-from.index)
 	}
 	for _, e := range c.offTimeline {
 		if e.extent.Blocks > 0 {
-			if !fitsBefore(e.index, e.extent.Offset) || offsets.Bounds(e.index, e.index) && e.size > e.extent.MaxBytes(1) {
+			if !fitsBefore(e.index, e.extent.Offset) || offsets.CanSize(e.index, e.index) && e.size > e.extent.MaxBytes(1) {
 				return false
 			}
 			from, bytes = e, 0

@@ -219,6 +219,20 @@ func TestATimelineWithoutDeletesReadsNoGaps(t *testing.T) {
 	})
 }
 
+func TestScatteredDeletesTakeNoQueryEach(t *testing.T) {
+	metered(t, func(r *rig) {
+		var doomed []string
+		for range 120 {
+			r.fill(1, "kept", "")
+			doomed = append(doomed, r.fill(1, "doomed", "")...)
+		}
+		r.deleteAll(doomed)
+		for _, cost := range r.timelinePages(120) {
+			require.LessOrEqual(r.t, cost[0], 3.0)
+		}
+	})
+}
+
 func TestRepairPutsTheFirstReleasesTombstonesInGaps(t *testing.T) {
 	metered(t, func(r *rig) {
 		amid := r.bury(110)
@@ -478,7 +492,10 @@ func TestATenantFromTheFirstReleaseGetsItsAgentVersionFromASend(t *testing.T) {
 		ok(r.Attach(r.ctx, backend, r.room, api.Attachment{ChannelID: "bot"}))
 		r.downgrade()
 		r.requireSound()
+		// The first release has just made it answer everything, and only the directory shows that yet.
+		showChannel := r.tamper(store.ChannelKey(org, "bot"), func(item *table.Item) { item.Data = []byte(`{"id":"bot","type":"ai"}`) })
 		require.Equal(r.t, []string{"bot"}, r.solicited("hello"))
+		showChannel()
 		require.Equal(r.t, 2, r.item(store.AgentDirectoryKey(org)).Format, "the first release must not change it now")
 		require.Equal(r.t, 2, r.cost(func() { require.Equal(r.t, []string{"bot"}, r.solicited("again")) }).RoundTrips)
 		r.requireSound()

@@ -2,6 +2,7 @@ package openai
 
 import (
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"net"
 	"net/http"
@@ -47,6 +48,12 @@ func TestTheTokenLimitGoesByTheNameThatTheServerTakes(t *testing.T) {
 	own := New("", nil).newRequest(prompt)
 	require.Equal(t, 50, own.MaxCompletionTokens)
 	require.Zero(t, own.MaxTokens)
+}
+
+func TestAnAgentWithoutAModelLeavesTheChoiceToTheServer(t *testing.T) {
+	body, err := json.Marshal(New("http://127.0.0.1:9", nil).newRequest(agent.Prompt{MaxTokens: 50}))
+	require.NoError(t, err)
+	require.JSONEq(t, `{"max_tokens":50}`, string(body))
 }
 
 func TestAMisconfiguredProviderSaysWhatIsMissing(t *testing.T) {

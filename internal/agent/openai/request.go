@@ -10,8 +10,8 @@ import (
 // request is the body of a chat completion. The SDK has a type for it,
 // but the package of that type would double the size of the respond function.
 type request struct {
-	Model               string    `json:"model"`
-	Messages            []message `json:"messages"`
+	Model               string    `json:"model,omitzero"`
+	Messages            []message `json:"messages,omitzero"`
 	MaxTokens           int       `json:"max_tokens,omitzero"`
 	MaxCompletionTokens int       `json:"max_completion_tokens,omitzero"`
 	Stream              bool      `json:"stream,omitzero"`
