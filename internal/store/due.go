@@ -66,7 +66,7 @@ func (tx *Tx) DueTimers(org string, before domain.Instant) (list DueList) {
 		kept, extra, stopAt := 0, map[string]int{}, time.Time{}
 		for item := range shard.items {
 			entry := dueEntryOf(item)
-			if entry.At >= before || org != "" && entry.Ref.Org != org {
+			if org != "" && entry.Ref.Org != org {
 				continue
 			}
 			if kept == MaxDuePerShard && stopAt.IsZero() {

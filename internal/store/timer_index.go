@@ -39,26 +39,12 @@ func hasLegacyTimer(head *table.Item) bool {
 }
 
 // scanTimers starts scans that hold all of a tenant's timers through a time, or all tenants' if org is "".
-// They can also hold legacy timers that are later, or that are another tenant's.
-func (tx *Tx) scanTimers(org string, through domain.Instant) (scans []*scan) {
-	legacy := table.Query{Index: table.Due, To: padInstant(through)}
+// They can also hold other tenants' legacy timers.
+func (tx *Tx) scanTimers(org string, through domain.Instant) []*scan {
+	current := dueTimers.queries(table.Query{Index: table.Due, From: currentTimerPrefix, To: currentTimerPrefix + padInstant(through)})
 	if org != "" {
-		own := tenantTimers(org).queries(table.Query{Index: table.Threads, To: padInstant(through)})
-		return tx.scans(append(own, dueTimers.queries(legacy)...)...)
+		current = tenantTimers(org).queries(table.Query{Index: table.Threads, To: padInstant(through)})
 	}
-
-	// To keep an idle sweep at one query a shard, first ask for both kinds at once. That range also
-	// has the legacy timers that are not due, so read only as many entries as the smallest charge covers.
-	const firstPageSize = 32
-	current := table.Query{Index: table.Due, From: currentTimerPrefix, To: currentTimerPrefix + padInstant(through)}
-	var separate []table.Query
-	for _, shard := range tx.scans(dueTimers.queries(table.Query{Index: table.Due, To: current.To, Limit: firstPageSize})...) {
-		if shard.page.More {
-			legacy.PK, current.PK = shard.query.PK, shard.query.PK
-			separate = append(separate, legacy, current)
-		} else {
-			scans = append(scans, shard)
-		}
-	}
-	return append(scans, tx.scans(separate...)...)
+	legacy := dueTimers.queries(table.Query{Index: table.Due, To: padInstant(through)})
+	return tx.scans(append(current, legacy...)...)
 }

@@ -32,10 +32,10 @@ func (t enqueuingTable) Commit(ctx context.Context, token string, writes []table
 	if jobs, retry := t.d.unknownCommits.Load(token); retry {
 		return commitWithJobs(ctx, t.Table, token, writes, jobs.([]*job))
 	}
-	jobs, inTurn := t.d.jobsFor(t.d.newKey(), changes), t.d.order.enter(store.ParseChange(changes[0]).Ref)
-	err := table.ErrUnknown // if the commit panics, the room's later commits must still get their turn
-	defer inTurn(func() { scheduleIfStored(jobs, err) })
-	err = commitWithJobs(ctx, t.Table, token, writes, jobs)
+	jobs := t.d.jobsFor(t.d.newKey(), changes)
+	err := t.d.order.commit(ctx, store.ParseChange(changes[0]).Ref,
+		func() error { return commitWithJobs(ctx, t.Table, token, writes, jobs) },
+		func(err error) { scheduleIfStored(jobs, err) })
 	if store.OutcomeUnknown(err) {
 		t.d.unknownCommits.Store(token, jobs)
 		time.AfterFunc(maxCommitDelay, func() { t.d.unknownCommits.Delete(token) })

@@ -1,29 +1,40 @@
 package delivery
 
 import (
+	"context"
 	"sync"
 
 	"github.com/threadroom/threadroom/internal/domain"
+	"github.com/threadroom/threadroom/internal/table"
 )
 
-// roomOrder makes a room's commits schedule their jobs in the order in which they began, so that
-// sockets get its events in order. Commits that share a flush return in any order.
+// roomOrder makes a room's commits schedule their jobs in order, so that sockets get its events in order.
+// The room's lock does that for most. But a [table.Pipeline] gives the lock up early, and commits that share a flush return in any order.
 type roomOrder struct {
 	mu   sync.Mutex
 	last map[domain.Ref]chan struct{} // closed when the room's latest commit has scheduled its jobs
 }
 
-// enter takes the next place in a room. Call the result once: it runs schedule after those of all earlier places.
-func (o *roomOrder) enter(room domain.Ref) (inTurn func(schedule func())) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	previous, own := o.last[room], make(chan struct{})
-	o.last[room] = own
-	return func(schedule func()) {
-		if previous != nil {
-			<-previous
+// commit calls commit, and then schedule with its result, after the room's earlier commits have done so.
+func (o *roomOrder) commit(ctx context.Context, room domain.Ref, commit func() error, schedule func(error)) error {
+	var previous, own chan struct{}
+	if p := table.PipelineOf(ctx); p != nil {
+		unlock := p.Accepted
+		defer func() { p.Accepted = unlock }()
+		p.Accepted = func() {
+			own = make(chan struct{})
+			o.mu.Lock()
+			previous, o.last[room] = o.last[room], own
+			o.mu.Unlock()
+			unlock()
 		}
-		schedule()
+	}
+	err := commit()
+	if previous != nil {
+		<-previous
+	}
+	schedule(err)
+	if own != nil {
 		close(own)
 		o.mu.Lock()
 		defer o.mu.Unlock()
@@ -31,4 +42,5 @@ func (o *roomOrder) enter(room domain.Ref) (inTurn func(schedule func())) {
 			delete(o.last, room)
 		}
 	}
+	return err
 }
