@@ -71,9 +71,9 @@ func (c *Client) longCall(ctx context.Context, method, path string, w io.Writer)
 	if err != nil {
 		return err
 	}
-	patient := c.http
-	patient.Timeout = 0
-	resp, err := patient.Do(req)
+	untimed := c.http
+	untimed.Timeout = 0
+	resp, err := untimed.Do(req)
 	if err != nil {
 		return transportFailure(err).err
 	}

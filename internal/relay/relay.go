@@ -117,8 +117,8 @@ func (r Relay) readRooms(ctx context.Context, all []*change, opts readOptions, b
 	})
 }
 
-// forEach calls do for each item, on up to some goroutines. The caller's is one of them, and each takes the next item when
-// it is free. So where reads do not wait, one or two do all the work, and the others never have to grow a stack.
+// forEach calls do for each item, with a limited number of workers. The caller is one of them, and each takes the
+// next item when it is free. On the embedded engine, that is cheaper than a goroutine for each item.
 func forEach[T any](items []T, workers int, do func(T)) {
 	var taken atomic.Int64
 	work := func() {

@@ -41,15 +41,12 @@ func (s *Store) retry[T any](ctx context.Context, fn func(*Tx) (T, error)) (none
 func (tx *Tx) attempt[T any](fn func(*Tx) (T, error)) (result T, err error) {
 	defer tx.unlock()
 	aborted := tx.try(func(tx *Tx) { result, err = fn(tx) })
-	if err = cmp.Or(aborted, err); err == nil {
-		err = tx.commit()
+	if err = cmp.Or(aborted, err); err == nil && tx.mustCommit {
+		return result, tx.commit()
 	}
-	// Even a refusal or a duplicate must not rest on a commit that is not on disk yet.
+	// A refusal or a duplicate commits nothing, but it too must not rest on a commit that is not on disk yet.
 	tx.unlock()
-	if void := tx.pipeline.Wait(tx.ctx); void != nil && !errors.Is(err, errUnavailable) {
-		return result, void
-	}
-	return result, err
+	return result, cmp.Or(tx.pipeline.Wait(tx.ctx), err)
 }
 
 // retryable reports whether another attempt could succeed.
@@ -98,9 +95,6 @@ func (b *backoff) sleep(ctx context.Context) bool {
 const commitIDLength = 11
 
 func (tx *Tx) commit() error {
-	if !tx.mustCommit {
-		return nil
-	}
 	// Ignore cancellation from here on. If the caller hangs up, we still need to learn the commit's outcome.
 	if deadline, ok := tx.ctx.Deadline(); ok && tx.ctx.Err() == nil {
 		var cancel context.CancelFunc

@@ -18,6 +18,7 @@ type logPosition struct {
 // resolveLostCommit finds out whether a commit whose response was lost has been applied, by
 // sending it again unchanged. Running the operation again without knowing could store a message twice.
 func (tx *Tx) resolveLostCommit(token string, writes []table.Write, err error) error {
+	tx.ctx = table.WithPipeline(tx.ctx, nil) // only what is on disk counts as proof
 	for wait := (backoff{store: tx.store}); retryable(err) && wait.sleep(tx.ctx); {
 		if err = tx.store.table.Commit(tx.ctx, token, writes); !errors.Is(err, table.ErrCondition) {
 			continue

@@ -23,7 +23,7 @@ type Flush interface {
 
 type pipelineKey struct{}
 
-// WithPipeline returns a context whose calls to a Table use p. The context carries it through any wrappers.
+// WithPipeline returns a context whose calls to a Table use p, which may be nil. The context carries it through any wrappers.
 func WithPipeline(ctx context.Context, p *Pipeline) context.Context {
 	return context.WithValue(ctx, pipelineKey{}, p)
 }
@@ -34,7 +34,7 @@ func PipelineOf(ctx context.Context) *Pipeline {
 	return p
 }
 
-// Wait returns nil once everything that was read is on disk. Any other result makes those reads void.
+// Wait returns nil once everything that was read is on disk. After any other result, those reads must be discarded.
 func (p *Pipeline) Wait(ctx context.Context) error {
 	if p.Unflushed == nil {
 		return nil

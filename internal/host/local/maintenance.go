@@ -3,23 +3,18 @@ package local
 import (
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/internal/edge/httpapi"
-	"github.com/threadroom/threadroom/internal/store"
 	"github.com/threadroom/threadroom/internal/sweep"
 	"github.com/threadroom/threadroom/internal/table"
 )
 
 const (
 	expireInterval = time.Minute
-	// compactInterval leaves two of the five minutes within which deleted text must be gone for the compaction itself.
+	// compactInterval keeps the promise that deleted text is gone within five minutes, and allows two for the work.
 	compactInterval = 3 * time.Minute
-	healthTimeout   = 3 * time.Second
-	// backupStallTimeout ends a backup whose client has stopped reading, because no compaction can run meanwhile.
-	backupStallTimeout = 30 * time.Second
 )
 
 var errNotEmbedded = api.Errorf(api.InvalidRequest, "this server keeps its table at --dynamodb-endpoint, and has no data folder")
@@ -37,7 +32,7 @@ func (s *Server) scheduledCompact(ctx context.Context) {
 	}
 }
 
-// eraseDeleted finishes what stands between a delete and a compaction: the erasure of rooms, and the removal of finished jobs.
+// eraseDeleted erases deleted rooms and removes finished jobs, so that a compaction finds all that is to go.
 func (s *Server) eraseDeleted(ctx context.Context) error {
 	_, err := s.sweeper.Sweep(ctx, sweep.Options{OnlyErase: true})
 	return errors.Join(err, s.delivery.Flush(ctx))
@@ -49,7 +44,7 @@ func (s *Server) compactNow(c *httpapi.Call, _ httpapi.None) (map[string]bool, e
 		return nil, errNotEmbedded
 	}
 	ctx := c.Context()
-	withTimeout(ctx, deliveryTimeout, s.delivery.CatchUp) // an erased room's last messages could not be delivered
+	withTimeout(ctx, deliveryTimeout, s.delivery.CatchUp) // deliver a deleted room's last messages before they are erased
 	err := s.eraseDeleted(ctx)
 	if err == nil {
 		err = s.embedded.Compact(ctx)
@@ -64,63 +59,4 @@ func (s *Server) explain(ctx context.Context, err error) error {
 		return api.Errorf(api.Unavailable, "%s", outage.Notice)
 	}
 	return err
-}
-
-// serveHealth tries a read and a write. The write deletes an item that never exists.
-func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), healthTimeout)
-	defer cancel()
-	probe := table.Key{PK: store.LocalPK, SK: "health"}
-	_, err := s.engine.Get(ctx, []table.Key{probe})
-	if err == nil {
-		err = s.engine.Commit(ctx, "", []table.Write{{Op: table.Delete, Item: table.Item{Key: probe}, IfRev: table.AnyRev}})
-	}
-	if err == nil && s.embedded != nil {
-		err = s.embedded.Health(ctx)
-	}
-	if err == nil || errors.Is(err, table.ErrContended) { // two probes can collide
-		writeJSON(w, []byte(`{"status":"ok"}`+"\n"))
-		return
-	}
-	problem, explained := errors.AsType[*api.Error](s.explain(ctx, err))
-	if !explained {
-		s.log.ErrorContext(ctx, "the store failed a health check", "error", err)
-		problem = api.Errorf(api.Unavailable, "the store does not answer: the server's log says why")
-	}
-	httpapi.WriteError(w, problem)
-}
-
-// serveBackup serves GET /local/backup.
-func (s *Server) serveBackup(w http.ResponseWriter, r *http.Request) {
-	if s.embedded == nil {
-		httpapi.WriteError(w, errNotEmbedded)
-		return
-	}
-	out := &backupWriter{w: w}
-	switch err := s.explain(r.Context(), s.embedded.Backup(r.Context(), out)); {
-	case err == nil:
-	case out.started:
-		s.cfg.Log.WarnContext(r.Context(), "a backup was cut short", "error", err)
-		panic(http.ErrAbortHandler) // so that the client does not see a complete response
-	default:
-		httpapi.WriteError(w, httpapi.Problem(r.Context(), s.cfg.Log, "backup", err))
-	}
-}
-
-// backupWriter starts the response at its first write, so that an early failure can still be a problem.
-type backupWriter struct {
-	w       http.ResponseWriter
-	started bool
-}
-
-func (b *backupWriter) Write(p []byte) (int, error) {
-	if !b.started {
-		b.started = true
-		b.w.Header().Set("Content-Type", "application/zip")
-		b.w.Header().Set("Cache-Control", "no-store")
-	}
-	if err := http.NewResponseController(b.w).SetWriteDeadline(time.Now().Add(backupStallTimeout)); err != nil {
-		return 0, err
-	}
-	return b.w.Write(p)
 }

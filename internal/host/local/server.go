@@ -28,7 +28,7 @@ import (
 const (
 	startTimeout = 15 * time.Second // for the endpoints to answer
 	stopTimeout  = 5 * time.Second  // for each stage of a shutdown
-	eraseTimeout = time.Minute      // but the erasure of deleted rooms
+	eraseTimeout = time.Minute      // for erasing deleted rooms at a shutdown
 )
 
 // Server is a running local server.

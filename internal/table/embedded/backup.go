@@ -65,6 +65,12 @@ func Restore(ctx context.Context, path, dir string, opts Options) (items int, er
 	if f.holdsTable() {
 		return 0, fmt.Errorf("the data folder %s already holds a store: restore into a new folder", dir)
 	}
+	if err := f.writeScratch(nil, 0); err != nil {
+		return 0, err
+	}
+	if err := f.rename(scratchFile, restoringFile); err != nil {
+		return 0, err
+	}
 	count := make(chan int, 1)
 	err = f.build(func(l *loader) error {
 		items, err := readBackup(ctx, path, l.add)
@@ -74,7 +80,7 @@ func Restore(ctx context.Context, path, dir string, opts Options) (items int, er
 	if err != nil {
 		return 0, err
 	}
-	return <-count, nil
+	return <-count, f.fs.Remove(f.path(restoringFile))
 }
 
 func readBackup(ctx context.Context, path string, visit func(key, value []byte) error) (items int, err error) {

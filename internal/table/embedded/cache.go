@@ -14,7 +14,7 @@ const (
 )
 
 // cache answers what each message asks of the table again and again, since a seek in Pebble
-// costs many times a map's. It holds only what has been flushed, and needs Table.mu.
+// is much slower than a lookup in a map. It holds only what has been flushed, and needs Table.mu.
 type cache struct {
 	// items holds encodings, and nil for an item that is absent. A send reads its items, its commit
 	// checks them, and the relay reads them again.

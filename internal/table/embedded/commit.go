@@ -12,7 +12,7 @@ import (
 type group struct {
 	items   map[table.Key]*version
 	erased  map[string]bool // the key prefixes that Compact must rewrite
-	dropped [][]byte        // keys that are no item's, to delete
+	dropped [][]byte        // keys outside itemSpace, to delete
 
 	done    chan struct{}
 	err     error           // set before done is closed
@@ -53,15 +53,15 @@ func (t *Table) Commit(ctx context.Context, token string, writes []table.Write) 
 		return err
 	}
 	return t.change(ctx, func(g *group) error {
-		if readVoid(table.PipelineOf(ctx)) {
+		if readFailedFlush(table.PipelineOf(ctx)) {
 			return table.ErrCondition
 		}
 		return t.apply(g, writes)
 	})
 }
 
-// readVoid reports whether a pipeline has read a commit whose flush then failed.
-func readVoid(p *table.Pipeline) bool {
+// readFailedFlush reports whether a pipeline has read a commit whose flush then failed.
+func readFailedFlush(p *table.Pipeline) bool {
 	if p == nil {
 		return false
 	}

@@ -83,7 +83,7 @@ func TestOnlyAPipelineSeesACommitBeforeItIsOnDisk(t *testing.T) {
 	require.EqualValues(t, 2, tbl.flushes, "a refusal costs none")
 }
 
-func TestAFailedFlushVoidsAllThatBuiltOnIt(t *testing.T) {
+func TestAFailedFlushDiscardsAllThatBuiltOnIt(t *testing.T) {
 	tbl, disk := openHooked(t)
 	large := put("a", "")
 	large.Item.Data = make([]byte, 2*len(zeros))

@@ -2,10 +2,12 @@ package embedded
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -18,8 +20,12 @@ import (
 // Pebble never overwrites: a deleted item stays in its file until that file is merged with the one
 // that holds the deletion. So each flush notes the partitions where it erased something, and Compact merges those.
 
-// maxRanges limits how often one compaction rewrites a file, when many partitions share it.
-const maxRanges = 64
+const (
+	// maxRanges limits the ranges of one compaction, because each can make Pebble merge its newest files again.
+	maxRanges = 64
+	// removalTimeout is how long a compaction waits for old files to be removed.
+	removalTimeout = 30 * time.Second
+)
 
 // noteErased notes the partitions that hold what a write erases. An item that expires holds
 // no text, and sockets delete many of those, so they are left to Pebble's own compactions.
@@ -62,7 +68,7 @@ func (t *Table) erased() (notes [][]byte, prefixes []string, _ error) {
 }
 
 // Compact removes from the folder's files what has been deleted or erased, and gives the space back.
-// Its cost depends on the partitions where that happened. The table can be used meanwhile.
+// It rewrites the files that hold the partitions where that happened. The table can be used meanwhile.
 func (t *Table) Compact(ctx context.Context) error {
 	if err := t.Health(ctx); err != nil {
 		return err
@@ -90,7 +96,11 @@ func (t *Table) rewrite(ctx context.Context, prefixes []string) error {
 	if err := t.db.Flush(); err != nil {
 		return err
 	}
-	for part := range slices.Chunk(prefixes, len(prefixes)/maxRanges+1) {
+	levels, err := t.db.SSTables()
+	if err != nil {
+		return err
+	}
+	for _, part := range splitAroundFiles(prefixes, slices.Concat(levels...)) {
 		if err := t.db.Compact(ctx, []byte(part[0]), append([]byte(part[len(part)-1]), afterAll), false); err != nil {
 			return err
 		}
@@ -102,9 +112,29 @@ func (t *Table) rewrite(ctx context.Context, prefixes []string) error {
 	return t.awaitRemoval(ctx, slices.Concat(oldLogs, tables))
 }
 
+// splitAroundFiles splits sorted prefixes into ranges, so as to leave out the most bytes of files that lie between them.
+func splitAroundFiles(prefixes []string, files []pebble.SSTableInfo) (ranges [][]string) {
+	spared := map[int]uint64{} // by the position of the prefix after the files
+	for _, file := range files {
+		first, last := string(file.Smallest.UserKey), string(file.Largest.UserKey)
+		next, _ := slices.BinarySearch(prefixes, first)
+		if next > 0 && next < len(prefixes) && !strings.HasPrefix(first, prefixes[next-1]) && last < prefixes[next] {
+			spared[next] += file.Size
+		}
+	}
+	cuts := slices.SortedFunc(maps.Keys(spared), func(a, b int) int { return cmp.Compare(spared[b], spared[a]) })
+	cuts = append(cuts[:min(len(cuts), maxRanges-1)], len(prefixes))
+	slices.Sort(cuts)
+	start := 0
+	for _, end := range cuts {
+		ranges, start = append(ranges, prefixes[start:end]), end
+	}
+	return ranges
+}
+
 // awaitRemoval waits until each of some files is either in use or gone. Pebble removes a file in the background, after its last reader.
 func (t *Table) awaitRemoval(ctx context.Context, names []string) error {
-	for {
+	for timeout := time.After(removalTimeout); ; {
 		levels, err := t.db.SSTables()
 		if err != nil {
 			return err
@@ -126,7 +156,9 @@ func (t *Table) awaitRemoval(ctx context.Context, names []string) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(2 * time.Millisecond):
+		case <-timeout:
+			return &table.Outage{Notice: "the old data file " + names[0] + " cannot be removed: see whether another program has it open", Cause: os.ErrDeadlineExceeded}
+		case <-time.After(5 * time.Millisecond):
 		}
 	}
 }

@@ -98,9 +98,9 @@ func TestLostWritesCanBeGivenUp(t *testing.T) {
 
 	dir = writeFolder(t, files)
 	_, err := Open(dir, Options{})
-	receipt := filepath.Join(dir, tableDir, receiptFile)
-	require.ErrorContains(t, err, "delete "+receipt)
+	countFile := filepath.Join(dir, tableDir, countFileName)
+	require.ErrorContains(t, err, "delete "+countFile)
 	require.ElementsMatch(t, slices.Collect(maps.Keys(files)), slices.Collect(maps.Keys(readFolder(t, dir))), "a refusal changes no file")
-	require.NoError(t, os.Remove(receipt))
+	require.NoError(t, os.Remove(countFile))
 	require.Equal(t, []string{"kept"}, sortKeys(t, open(t, dir)))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -166,6 +167,15 @@ func (d *disk) Create(name string, category vfs.DiskWriteCategory) (vfs.File, er
 func (d *disk) Rename(from, to string) error {
 	d.retry(func() error { return d.FS.Rename(from, to) })
 	return nil
+}
+
+// Remove implements vfs.FS. Pebble tries once, so this goes on trying in the background. On Windows, a virus scanner can hold a file.
+func (d *disk) Remove(name string) error {
+	err := d.FS.Remove(name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		time.AfterFunc(10*retryInterval, func() { _ = d.Remove(name) })
+	}
+	return err
 }
 
 // OpenDir implements vfs.FS.

@@ -5,3 +5,5 @@ package embedded
 import "syscall"
 
 var fullErrnos = []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG}
+
+const canReplaceOpenFile = true

@@ -7,3 +7,5 @@ var fullErrnos = []syscall.Errno{
 	112,  // ERROR_DISK_FULL
 	1295, // ERROR_DISK_QUOTA_EXCEEDED
 }
+
+const canReplaceOpenFile = false

@@ -4,8 +4,8 @@
 // A commit that has been acknowledged is on disk, and a read without a [table.Pipeline] sees no other.
 // A full disk or a damaged file gives a [table.Outage].
 //
-// commit.go accepts commits, flush.go writes them, and read.go reads them. folder.go describes the
-// files, and layout.go the keys. disk.go stands between Pebble and a disk that fails.
+// commit.go accepts commits, flush.go writes them, and read.go and query.go read them. folder.go
+// describes the files, and layout.go the keys. disk.go stands between Pebble and a disk that fails.
 package embedded
 
 import (
@@ -59,9 +59,9 @@ type Table struct {
 	flushes  uint64           // how many have succeeded, in all runs
 	cache    cache
 
-	wake    chan struct{} // tells the flusher that there is work
-	flusher sync.WaitGroup
-	receipt *receipt
+	wake      chan struct{} // tells the flusher that there is work
+	flusher   sync.WaitGroup
+	countFile *countFile
 
 	// See versions.go.
 	skipped      atomic.Int64
@@ -95,7 +95,7 @@ func (t *Table) openDB() (err error) {
 		return err
 	}
 	t.readOnly = true
-	if t.flushes, err = t.folder.checkReceipt(t.db); err != nil {
+	if t.flushes, err = t.folder.checkCount(t.db); err != nil {
 		return err
 	}
 	if err := t.makeWritable(); !diskFull(err) {
@@ -107,8 +107,13 @@ func (t *Table) openDB() (err error) {
 
 // makeWritable replaces the read-only db, if the disk has space for that.
 func (t *Table) makeWritable() (err error) {
-	if err := t.folder.checkSpaceToOpen(); err != nil {
+	if err := cmp.Or(t.folder.disk.outage(), t.folder.checkSpaceToOpen()); err != nil {
 		return err
+	}
+	if t.countFile == nil {
+		if t.countFile, err = t.folder.openCountFile(); err != nil {
+			return writeFailed(err)
+		}
 	}
 	if !t.longJob.TryLock() {
 		return &table.Outage{Notice: "the store takes no writes until its backup has ended", Cause: pebble.ErrReadOnly}
@@ -118,9 +123,6 @@ func (t *Table) makeWritable() (err error) {
 	defer t.inUse.Unlock()
 	err = t.db.Close()
 	t.db = nil
-	if err == nil {
-		t.receipt, err = t.folder.openReceipt()
-	}
 	if err == nil {
 		t.db, err = pebble.Open(t.folder.path(tableDir), t.folder.pebbleOptions())
 	}
@@ -167,5 +169,5 @@ func (t *Table) closeDB() (err error) {
 	if t.db != nil {
 		err, t.db = t.db.Close(), nil
 	}
-	return errors.Join(err, t.receipt.close(), t.lock.Close())
+	return errors.Join(err, t.countFile.close(), t.lock.Close())
 }

@@ -31,7 +31,7 @@ func (t *Table) flushLoop() {
 		}
 		t.endFlush(g, wrote, err)
 		if wrote {
-			t.receipt.write(t.flushes)
+			t.countFile.write(t.flushes)
 		}
 	}
 }
@@ -151,7 +151,7 @@ func replace(batch *pebble.Batch, key table.Key, before, after []byte) error {
 }
 
 // move replaces one entry with another. Nil stands for no entry. An entry is set only while it is
-// absent, which allows SingleDelete. That leaves no tombstone for reads to skip once the two have met.
+// absent, which allows SingleDelete. Unlike Delete, that vanishes together with the entry, and leaves reads nothing to skip.
 func move(batch *pebble.Batch, from, to []byte) (err error) {
 	if from != nil {
 		err = batch.SingleDelete(from, nil)

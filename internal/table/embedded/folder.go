@@ -2,18 +2,15 @@ package embedded
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"log/slog"
 	"regexp"
-	"runtime/debug"
 	"slices"
 	"strings"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/threadroom/threadroom/internal/table"
@@ -23,12 +20,13 @@ import (
 const (
 	// markerFile says which layout the folder has. The first release kept the whole table under this
 	// name, so it refuses a later folder, and does not start an empty table beside it.
-	markerFile  = "threadroom.db"
-	tableDir    = "table"     // Pebble's files
-	receiptFile = "flushes"   // in tableDir
-	buildDir    = "table.new" // tableDir, until it is complete
-	lockFile    = "lock"
-	scratchFile = "scratch"
+	markerFile    = "threadroom.db"
+	tableDir      = "table"     // Pebble's files
+	countFileName = "flushes"   // in tableDir
+	buildDir      = "table.new" // tableDir, until it is complete
+	restoringFile = "restoring" // keeps a folder whose restore was killed from passing for a new one
+	lockFile      = "lock"
+	scratchFile   = "scratch"
 
 	markerStart   = "Threadroom keeps its data in the folder beside this file. Layout "
 	layoutVersion = "2\n"
@@ -37,7 +35,7 @@ const (
 // folder is a data folder.
 type folder struct {
 	dir  string
-	fs   vfs.FS // reports failures, as disk does not
+	fs   vfs.FS // the file system itself, which returns the errors that disk would retry
 	disk *disk
 	log  *slog.Logger
 }
@@ -68,13 +66,16 @@ func (f folder) files(suffix string) ([]string, error) {
 	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, suffix) }), err
 }
 
-// readStart returns the first line or so of a file.
+// startBytes is more than a marker has.
+const startBytes = 256
+
+// readStart returns up to startBytes of a file.
 func (f folder) readStart(names ...string) (string, error) {
 	file, err := f.fs.Open(f.path(names...))
 	if err != nil {
 		return "", err
 	}
-	text, err := io.ReadAll(io.LimitReader(file, 256))
+	text, err := io.ReadAll(io.LimitReader(file, startBytes))
 	return string(text), errors.Join(err, file.Close())
 }
 
@@ -88,17 +89,20 @@ func (f folder) lock() (io.Closer, error) {
 		return nil, fmt.Errorf("open the data folder %s: %w", f.dir, err)
 	}
 	if err != nil {
-		return nil, f.inUse()
+		return nil, f.inUse(err)
 	}
 	return lock, nil
 }
 
-func (f folder) inUse() error {
-	return fmt.Errorf("the data folder %s is in use by another process: stop that one, or choose another folder", f.dir)
+func (f folder) inUse(cause error) error {
+	return fmt.Errorf("the data folder %s is in use by another process: stop that one, or choose another folder (%w)", f.dir, cause)
 }
 
 // prepare brings the folder to the current layout. It never takes a folder with missing parts for a new one.
 func (f folder) prepare() error {
+	if !f.holdsTable() && f.has(restoringFile) {
+		return errors.New("a restore into it did not finish: run `threadroom restore` again")
+	}
 	if !f.holdsTable() {
 		return f.build(func(*loader) error { return nil })
 	}
@@ -115,9 +119,15 @@ func (f folder) prepare() error {
 		return f.rename(buildDir, tableDir) // the last step of build
 	case isMarker && version == layoutVersion:
 		return f.disk.damaged(f.path(tableDir), fs.ErrNotExist)
+	case f.has(tableDir) && len(marker) == startBytes:
+		return &table.Outage{
+			Notice: fmt.Sprintf("%s is a data file of the first release, and the folder %s beside it holds other data. "+
+				"To go on with that file, move the folder away", markerFile, tableDir),
+			Cause: fs.ErrExist,
+		}
 	case f.has(tableDir):
 		return &table.Outage{
-			Notice: fmt.Sprintf("the data file %s is damaged, missing or from another folder. %s, or make it a file with the one line %q",
+			Notice: fmt.Sprintf("the data file %s is damaged or missing. %s, or make it a file with the one line %q",
 				markerFile, restoreAdvice, strings.TrimSpace(markerStart+layoutVersion)),
 			Cause: fmt.Errorf("%s does not describe the folder beside it", f.path(markerFile)),
 		}
@@ -126,64 +136,6 @@ func (f folder) prepare() error {
 }
 
 var anyVersion = regexp.MustCompile(`^\d+\n$`)
-
-// build makes a table of what fill loads. The folder's old content is untouched until the marker
-// replaces it, and from then on the new table is complete. So a kill at any point loses nothing.
-func (f folder) build(fill func(*loader) error) error {
-	err := errors.Join(f.fs.RemoveAll(f.path(buildDir)), f.fs.MkdirAll(f.path(buildDir), 0o700))
-	if err == nil {
-		err = f.disk.unlessStuck(func() error { return f.load(fill) })
-	}
-	if err == nil {
-		err = f.writeScratch([]byte(markerStart+layoutVersion), 1)
-	}
-	if err != nil {
-		_ = f.fs.RemoveAll(f.path(buildDir)) // the next build would remove it too
-		return err
-	}
-	if err := errors.Join(f.syncDir(f.fs.PathDir(f.dir)), f.syncDir(f.dir)); err != nil {
-		return err
-	}
-	if err := f.rename(scratchFile, markerFile); err != nil {
-		return err
-	}
-	return f.rename(buildDir, tableDir)
-}
-
-// loader adds items to a new table.
-type loader struct {
-	db    *pebble.DB
-	batch *pebble.Batch
-}
-
-func (f folder) load(fill func(*loader) error) error {
-	opts := f.pebbleOptions()
-	opts.ErrorIfNotExists, opts.DisableWAL = false, true
-	db, err := pebble.Open(f.path(buildDir), opts)
-	if err != nil {
-		return err
-	}
-	l := &loader{db: db, batch: db.NewBatch()}
-	if err = fill(l); err == nil && !l.batch.Empty() {
-		err = errors.Join(l.batch.Commit(pebble.NoSync), db.Flush(), db.Compact(context.Background(), []byte{0}, []byte{afterAll}, false))
-	}
-	return errors.Join(err, db.Close())
-}
-
-// add stores an item, given its key without the space, and makes its index entries.
-func (l *loader) add(encodedKey, value []byte) error {
-	key, err := decodeItemKey(encodedKey)
-	if err != nil || len(value) == 0 {
-		return errEncoding
-	}
-	if l.batch.Len() > 1<<20 {
-		if err := l.batch.Commit(pebble.NoSync); err != nil {
-			return err
-		}
-		l.batch.Reset()
-	}
-	return replace(l.batch, key, nil, value)
-}
 
 // writeScratch writes some copies of data to scratchFile, durably.
 func (f folder) writeScratch(data []byte, copies int) error {
@@ -237,28 +189,4 @@ func (f folder) syncDir(path string) error {
 		return err
 	}
 	return errors.Join(dir.Sync(), dir.Close())
-}
-
-var pebbleFile = regexp.MustCompile(`(\d{6,}\.(sst|log)|(MANIFEST|OPTIONS)-\d{6,})`)
-
-// suspect returns the file that made Pebble fail to open: the one that its error names, or else the last that it read.
-func (f folder) suspect(err error) string {
-	if name := pebbleFile.FindString(err.Error()); name != "" {
-		return f.path(tableDir, name)
-	}
-	if last := f.disk.lastOpened.Load(); last != nil {
-		return *last
-	}
-	return f.path(tableDir)
-}
-
-// recovering turns a panic into an error, also one from reading a mapped file. Libraries panic on some damaged files.
-func recovering(read func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
-	return read()
 }

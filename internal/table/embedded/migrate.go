@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -27,16 +26,38 @@ func (f folder) migrate() error {
 	if info, err := f.fs.Stat(path); err == nil && info.Size() == 0 {
 		return f.oldFileDamaged(errors.New("it is empty"))
 	}
-	return f.build(func(l *loader) error {
-		err := recovering(func() error { return f.copyOldFile(l) })
-		switch {
-		case errors.Is(err, bolterrors.ErrTimeout):
-			return f.inUse()
-		case err == nil, errors.Is(err, fs.ErrPermission):
-			return err
-		}
-		return f.oldFileDamaged(err)
+	var db *bolt.DB
+	err := f.readOldFile(func() (err error) {
+		// The timeout tries the file's lock once. Zero would wait forever.
+		db, err = bolt.Open(path, 0o600, &bolt.Options{ReadOnly: true, Timeout: time.Nanosecond})
+		return err
 	})
+	if err != nil {
+		return err
+	}
+	// The file stays locked until it has been replaced, or the first release could start and write to it.
+	err = f.build(func(l *loader) error {
+		if !canReplaceOpenFile {
+			defer db.Close() //nolint:errcheck // it was only read
+		}
+		return f.readOldFile(func() error { return f.copyOldFile(db, l) })
+	})
+	if f.disk.stuck() == nil { // otherwise the copy is still waiting, and Close would wait for it
+		_ = db.Close()
+	}
+	return err
+}
+
+// readOldFile calls read, and says what its failure means.
+func (f folder) readOldFile(read func() error) error {
+	switch err := recovering(read); {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return f.inUse(err)
+	case err == nil, notTheFilesFault(err):
+		return err
+	default:
+		return f.oldFileDamaged(err)
+	}
 }
 
 func (f folder) oldFileDamaged(cause error) error {
@@ -46,13 +67,7 @@ func (f folder) oldFileDamaged(cause error) error {
 	}
 }
 
-func (f folder) copyOldFile(l *loader) error {
-	// The timeout tries the file's lock once. Zero would wait forever.
-	db, err := bolt.Open(f.path(markerFile), 0o600, &bolt.Options{ReadOnly: true, Timeout: time.Nanosecond})
-	if err != nil {
-		return err
-	}
-	defer db.Close() //nolint:errcheck // it was only read
+func (f folder) copyOldFile(db *bolt.DB, l *loader) error {
 	return db.View(func(tx *bolt.Tx) error {
 		if meta := tx.Bucket([]byte("meta")); meta == nil || string(meta.Get([]byte("version"))) != "1" {
 			return errors.New("it does not say that it has layout 1")

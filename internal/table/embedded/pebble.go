@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
+	"runtime/debug"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -72,8 +75,38 @@ func (f folder) openChecked() (db *pebble.DB, err error) {
 	switch {
 	case err == nil:
 		return db, nil
-	case errors.Is(err, fs.ErrPermission):
+	case notTheFilesFault(err):
 		return nil, err
 	}
 	return nil, f.disk.damaged(f.suspect(err), err)
+}
+
+// notTheFilesFault reports whether the system refused a read for a reason such as a permission or a limit.
+func notTheFilesFault(err error) bool {
+	errno, ok := errors.AsType[syscall.Errno](err)
+	return ok && errno != syscall.EIO && !errors.Is(errno, fs.ErrNotExist)
+}
+
+var pebbleFile = regexp.MustCompile(`(\d{6,}\.(sst|log)|(MANIFEST|OPTIONS)-\d{6,})`)
+
+// suspect returns the file that made Pebble fail to open: the one that its error names, or else the last that it read.
+func (f folder) suspect(err error) string {
+	if name := pebbleFile.FindString(err.Error()); name != "" {
+		return f.path(tableDir, name)
+	}
+	if last := f.disk.lastOpened.Load(); last != nil {
+		return *last
+	}
+	return f.path(tableDir)
+}
+
+// recovering turns a panic into an error, also one from reading a mapped file. Libraries panic on some damaged files.
+func recovering(read func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	return read()
 }

@@ -32,7 +32,7 @@ func (t *Table) DrainOldStream(ctx context.Context, take func([]table.Change) er
 	return t.drop(ctx, keys)
 }
 
-// drop deletes keys that are no item's.
+// drop deletes keys outside itemSpace.
 func (t *Table) drop(ctx context.Context, keys [][]byte) error {
 	return t.change(ctx, func(g *group) error {
 		g.dropped = append(g.dropped, keys...)

@@ -19,7 +19,7 @@ import (
 const (
 	// flushInterval is how long a finished job can stay in the table, where a crash would make it run again.
 	flushInterval = time.Second
-	// maxCommitDelay is how long a commit that got no response can still be applied.
+	// maxCommitDelay is how long a commit that got no response can still be applied, if later ones succeed.
 	maxCommitDelay = 2 * time.Minute
 )
 
@@ -66,12 +66,20 @@ func (q *queue) attempt(jobs []*job) {
 		keys[i] = q.itemKey(j.key)
 	}
 	items, err := q.table.Get(q.ctx, keys)
+	givingUp := func(j *job) bool {
+		_, stored := items[q.itemKey(j.key)]
+		return !stored && j.key.age() >= maxCommitDelay
+	}
+	overdue := err == nil && len(items) < len(keys) && slices.ContainsFunc(jobs, givingUp)
+	if overdue {
+		items, err = q.getAfterEarlierCommits(keys)
+	}
 	var found []*job
 	for i, j := range jobs {
 		switch item, stored := items[keys[i]]; {
 		case err != nil:
 			j.err = err
-		case !stored && j.key.age() < maxCommitDelay:
+		case !stored && (!overdue || j.key.age() < maxCommitDelay):
 			j.err = errNotStored
 		case !stored: // its commit was never applied, so there is nothing to deliver
 		case json.Unmarshal(item.Data, j) != nil:
@@ -83,6 +91,16 @@ func (q *queue) attempt(jobs []*job) {
 	if len(found) > 0 {
 		q.work(q.ctx, found)
 	}
+}
+
+// getAfterEarlierCommits first makes a commit that changes nothing. On a full disk, the embedded engine can hold
+// a commit for any time, but it applies no later one before it.
+func (q *queue) getAfterEarlierCommits(keys []table.Key) (map[table.Key]table.Item, error) {
+	nothing := table.Write{Op: table.Delete, Item: table.Item{Key: q.itemKey(0)}, IfRev: table.AnyRev}
+	if err := q.table.Commit(q.ctx, rand.Text(), []table.Write{nothing}); err != nil {
+		return nil, err
+	}
+	return q.table.Get(q.ctx, keys)
 }
 
 // flushLoop deletes finished jobs in the background, so that many can share one commit.

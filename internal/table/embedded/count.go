@@ -17,7 +17,7 @@ import (
 // Pebble takes a damaged end of its log or manifest for a write that a crash cut short, and opens without it.
 // To notice when that loses acknowledged commits, the flushes are counted twice: in Pebble, and in a file of their own.
 
-// countFlush adds one to the count in Pebble. It stores the one and not the sum, so that any lost flush lowers the count.
+// countFlush adds one to the count in Pebble. Each flush stores only its own 1, which Pebble adds up, so losing any flush lowers the count.
 func countFlush(batch *pebble.Batch) error {
 	return batch.Merge(flushesSpace.key(), binary.AppendUvarint(nil, 1), nil)
 }
@@ -42,31 +42,31 @@ func (s *sum) Finish(bool) ([]byte, io.Closer, error) {
 	return binary.AppendUvarint(nil, uint64(*s)), nil, nil
 }
 
-// receipt is the file with the other count. It is written after each flush, and never synced.
+// countFile is the file with the other count. It is written after each flush, and never synced.
 // After a power cut it can therefore be behind or unreadable, but never ahead.
-type receipt struct{ file vfs.File }
+type countFile struct{ file vfs.File }
 
-func (f folder) openReceipt() (*receipt, error) {
-	file, err := f.fs.OpenReadWrite(f.path(tableDir, receiptFile), vfs.WriteCategoryUnspecified)
+func (f folder) openCountFile() (*countFile, error) {
+	file, err := f.fs.OpenReadWrite(f.path(tableDir, countFileName), vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return nil, err
 	}
-	return &receipt{file}, nil
+	return &countFile{file}, nil
 }
 
-func (r *receipt) write(flushes uint64) {
+func (r *countFile) write(flushes uint64) {
 	_, _ = r.file.WriteAt(fmt.Appendf(nil, "%020d\n", flushes), 0) // a failure only leaves it behind
 }
 
-func (r *receipt) close() error {
+func (r *countFile) close() error {
 	if r == nil {
 		return nil
 	}
 	return r.file.Close()
 }
 
-// checkReceipt returns how many flushes db holds, or an error if more were acknowledged.
-func (f folder) checkReceipt(db *pebble.DB) (flushes uint64, _ error) {
+// checkCount returns how many flushes db holds, or an error if more were acknowledged.
+func (f folder) checkCount(db *pebble.DB) (flushes uint64, _ error) {
 	value, closer, err := db.Get(flushesSpace.key())
 	if err == nil {
 		flushes, _ = binary.Uvarint(value)
@@ -75,7 +75,7 @@ func (f folder) checkReceipt(db *pebble.DB) (flushes uint64, _ error) {
 	if err != nil && !errors.Is(err, pebble.ErrNotFound) {
 		return 0, f.disk.readFailed(err)
 	}
-	text, _ := f.readStart(tableDir, receiptFile)
+	text, _ := f.readStart(tableDir, countFileName)
 	acknowledged, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
 	if err != nil || acknowledged <= flushes {
 		return flushes, nil
@@ -83,7 +83,7 @@ func (f folder) checkReceipt(db *pebble.DB) (flushes uint64, _ error) {
 	suspects, _ := f.files(logSuffix)
 	return 0, &table.Outage{
 		Notice: fmt.Sprintf("a file in %s is damaged or missing, most likely %s. %s. To go on without the lost writes, copy the folder and then delete %s",
-			tableDir, strings.Join(append(suspects, "the MANIFEST"), " or "), restoreAdvice, f.path(tableDir, receiptFile)),
+			tableDir, strings.Join(append(suspects, "the MANIFEST"), " or "), restoreAdvice, f.path(tableDir, countFileName)),
 		Cause: fmt.Errorf("%d flushes were acknowledged, and %d are there", acknowledged, flushes),
 	}
 }
