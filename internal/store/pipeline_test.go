@@ -40,3 +40,13 @@ func TestNoAnswerRestsOnACommitThatNeverReachedTheDisk(t *testing.T) {
 		require.ErrorContains(t, err, "the disk is full")
 	}
 }
+
+func TestACommitThatSucceededIsNeverMadeAgain(t *testing.T) {
+	s, ref := store.New(doomed{tabletest.NewMemory()}, store.Options{}), domain.Ref{Org: "acme", Room: "r"}
+	require.NoError(t, s.Exec(t.Context(), func(tx *store.Tx) error {
+		tx.Lock(ref)
+		tx.Head(ref)
+		tx.PutHead(tx.NewHead(ref))
+		return nil
+	}))
+}

@@ -59,7 +59,7 @@ type timeline struct {
 func (t *timeline) wanted() int { return t.w.Limit + 1 - len(t.page.Events) }
 
 // longGap is about how many tombstones make a read unit. A shorter gap is cheaper to read through than to jump over.
-const longGap = 12
+const longGap = 8
 
 // walk offers the page the events of a stretch, and removes them from it. It reports whether the scan missed none.
 // With stopAtGaps, it stops instead of loading more of a scan that has met a long gap.

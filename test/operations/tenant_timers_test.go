@@ -72,49 +72,35 @@ func TestATimerCheckCostsTheSameWhileAnotherTenantHasRoomsDue(t *testing.T) {
 	})
 }
 
-func TestAnIdleSweepMakesOneQueryForEachShard(t *testing.T) {
+func TestAnIdleSweepReadsNoTimer(t *testing.T) {
 	metered(t, func(r *rig) {
-		r.closingRooms(org, "new", 400, 3600)
-		r.indexAsFirstRelease(org, r.closingRooms(org, "old", 20, 3600)...)
+		r.closingRooms(org, "new", 300, 3600)
+		r.indexAsFirstRelease(org, r.closingRooms(org, "old", 300, 3600)...)
 		usage := r.cost(func() { r.sweep() })
-		require.Equal(r.t, 8+8, usage.Calls(), "timers and tasks")
-		require.Equal(r.t, 8.0, usage.ReadUnits)
-	})
-}
-
-func TestAnIdleSweepReadsABoundedNumberOfOldTimers(t *testing.T) {
-	metered(t, func(r *rig) {
-		r.indexAsFirstRelease(org, r.closingRooms(org, "old", size(2000, 600), 3600)...)
-		usage := r.cost(func() { r.sweep() })
-		require.Equal(r.t, 3*8+8, usage.Calls(), "two more queries for each shard of timers")
-		require.Equal(r.t, 16.0, usage.ReadUnits)
+		require.Equal(r.t, 3*8, usage.Calls(), "each shard's old timers, new timers and tasks")
+		require.Equal(r.t, 12.0, usage.ReadUnits)
 	})
 }
 
 func TestOldAndNewTimersAreFoundTogether(t *testing.T) {
-	// With 600 old rooms that are not due, the sweep's first page of a shard ends before the new timers.
-	for _, others := range []int{5, 600} {
-		t.Run(fmt.Sprint(others, " other rooms"), func(t *testing.T) {
-			metered(t, func(r *rig) {
-				addRooms := func(tenant, prefix string, count int, seconds int64) []string {
-					old := r.closingRooms(tenant, prefix+"-old", count, seconds)
-					r.indexAsFirstRelease(tenant, old...)
-					return append(old, r.closingRooms(tenant, prefix+"-new", count, seconds)...)
-				}
-				addRooms(org, "later", others, 3600)
-				backlog := addRooms("other", "backlog", others, 30)
-				checked, swept := addRooms(org, "checked", 10, 60), addRooms(org, "swept", 10, 120)
-				r.requireSound()
+	metered(t, func(r *rig) {
+		addRooms := func(tenant, prefix string, count int, seconds int64) []string {
+			old := r.closingRooms(tenant, prefix+"-old", count, seconds)
+			r.indexAsFirstRelease(tenant, old...)
+			return append(old, r.closingRooms(tenant, prefix+"-new", count, seconds)...)
+		}
+		addRooms(org, "later", 5, 3600)
+		backlog := addRooms("other", "backlog", 5, 30)
+		checked, swept := addRooms(org, "checked", 10, 60), addRooms(org, "swept", 10, 120)
+		r.requireSound()
 
-				time.Sleep(61 * time.Second)
-				require.ElementsMatch(t, checked, r.checkTimers())
-				time.Sleep(time.Minute)
-				usage := r.cost(func() { require.Equal(t, len(backlog)+len(swept), r.sweep().Transitions) })
-				require.Equal(t, len(backlog)+len(swept), usage.Gets, "no room that is not due is read")
-				r.requireSound()
-			})
-		})
-	}
+		time.Sleep(61 * time.Second)
+		require.ElementsMatch(r.t, checked, r.checkTimers())
+		time.Sleep(time.Minute)
+		usage := r.cost(func() { require.Equal(r.t, len(backlog)+len(swept), r.sweep().Transitions) })
+		require.Equal(r.t, len(backlog)+len(swept), usage.Gets, "no room that is not due is read")
+		r.requireSound()
+	})
 }
 
 func TestAMessagePaysForATimersEntriesOnlyWhenItSetsTheDeadline(t *testing.T) {

@@ -64,15 +64,21 @@ func (c *client) batchUnder(ref domain.Ref, parents ...string) call {
 // purge sends a run of messages, deletes them in any order, and replies to some. Small pages must then jump over the rest.
 func (c *client) purge() {
 	ref := domain.Ref{Org: c.org, Room: "busy"}
-	done := c.do(c.batchUnder(ref, "", "", "", ""), storeBatch)
+	done := c.do(c.batchUnder(ref, make([]string, 14)...), storeBatch)
 	if done.err != nil {
 		return
 	}
 	for _, i := range c.dice.Perm(len(done.sent)) {
 		c.onEvent(call{kind: "delete", Ref: ref, target: done.sent[i].Event.ID}, (*system.System).Delete)
 	}
-	c.send(c.batchUnder(ref, pick(c.dice, done.sent...).Event.ID, pick(c.dice, done.sent...).Event.ID), storeBatch)
-	c.pageThrough(ref, api.EventQuery{TopLevelOnly: true, Order: pick(c.dice, "asc", "desc"), Limit: new(api.Whole(1))}, 4)
+	// A page jumps only after it has read ten, so the replies go to the four that it comes to last.
+	q := api.EventQuery{TopLevelOnly: true, Limit: new(api.Whole(1)), AfterIndex: new(api.Whole(max(done.sent[0].Event.Index-1, 0)))}
+	far := done.sent[10:]
+	if c.dice.chance(0.5) {
+		q.Order, q.AfterIndex, q.BeforeIndex, far = "desc", nil, new(api.Whole(done.sent[13].Event.Index+1)), done.sent[:4]
+	}
+	c.send(c.batchUnder(ref, pick(c.dice, far...).Event.ID, pick(c.dice, far...).Event.ID), storeBatch)
+	c.pageThrough(ref, q, 4)
 }
 
 // unwind gives a thread more authors than its summary lists, and deletes several of their replies.

@@ -217,13 +217,14 @@ func (s *simulation) currentHazards() hazards {
 func (s *simulation) registerChannels(t *testing.T, d dice, tn *tenant) {
 	tn.bot = api.Agent{Provider: api.ProviderOpenAI, Stream: d.chance(0.7), RespondTo: pick(d, "", "", "", api.RespondToAll)}
 	s.journal.modes[tn.org] = []mode{{answersAll: tn.bot.RespondTo == api.RespondToAll, by: &call{}}}
-	for id, spec := range map[string]api.ChannelSpec{
+	specs := map[string]api.ChannelSpec{
 		"web":    {Type: "websocket"},
 		"sms":    {Type: "sms", DefaultTimers: new(drawTimers(d)), DefaultAgents: []string{"bot"}},
 		builtIn:  {Type: "ai", Agent: &tn.bot},
 		external: {Type: "ai", Agent: &api.Agent{Provider: api.ProviderExternal}},
-	} {
-		_, err := s.journal.witness.PutChannel(t.Context(), access.Backend(tn.org), id, spec)
+	}
+	for _, id := range slices.Sorted(maps.Keys(specs)) { // the agents' version names the last one
+		_, err := s.journal.witness.PutChannel(t.Context(), access.Backend(tn.org), id, specs[id])
 		require.NoError(t, err)
 	}
 }

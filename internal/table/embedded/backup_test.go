@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
 )
 
@@ -71,4 +73,28 @@ func TestADamagedBackupRestoresNothing(t *testing.T) {
 		require.False(t, Exists(dir), how)
 	}
 	require.Greater(t, refusals, 8)
+}
+
+func TestAKilledRestoreIsNoEmptyTable(t *testing.T) {
+	tbl := open(t, t.TempDir())
+	commitNow(t, tbl, put("a", ""))
+	var out bytes.Buffer
+	require.NoError(t, tbl.Backup(t.Context(), &out))
+	path, dir, disk := backupFile(t, out.Bytes()), t.TempDir(), newHooked(vfs.Default)
+	var killed map[string][]byte
+	disk.set(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpCreate && filepath.Ext(op.Path) == tableSuffix {
+			killed = readFolder(t, dir)
+		}
+		return nil
+	})
+	_, err := Restore(t.Context(), path, dir, Options{NoSync: true, fs: disk})
+	require.NoError(t, err)
+
+	dir = writeFolder(t, killed)
+	_, err = Open(dir, Options{})
+	require.ErrorContains(t, err, "did not finish")
+	_, err = Restore(t.Context(), path, dir, Options{NoSync: true})
+	require.NoError(t, err)
+	require.Equal(t, []string{"a"}, sortKeys(t, open(t, dir)))
 }

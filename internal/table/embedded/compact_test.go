@@ -3,8 +3,11 @@ package embedded
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
 
 	"github.com/threadroom/threadroom/internal/table"
@@ -83,4 +86,35 @@ func TestCompactRewritesOnlyWhereSomethingWasErased(t *testing.T) {
 		require.NoError(t, tbl.Compact(t.Context()))
 		require.Equal(t, before.Flush.Count+1, tbl.db.Metrics().Flush.Count)
 	}
+}
+
+func TestCompactSparesTheFilesBetweenDistantDeletes(t *testing.T) {
+	tbl := open(t, t.TempDir())
+	write := func(op table.Op, pk string) table.Write {
+		return table.Write{Op: op, IfRev: table.AnyRev, Item: table.Item{Key: table.Key{PK: pk, SK: "s"}, Rev: "1"}}
+	}
+	prefixes := []string{string(itemSpace.key("a")), string(itemSpace.key("b")), string(itemSpace.key("z"))}
+	require.Equal(t, [][]string{prefixes}, splitAroundFiles(prefixes, nil))
+	commitNow(t, tbl, write(table.Put, "m"))
+	require.NoError(t, tbl.db.Flush())
+	levels, err := tbl.db.SSTables()
+	require.NoError(t, err)
+	file := levels[0][0]
+	file.Smallest = file.Largest // leave out the count of flushes
+	require.Equal(t, [][]string{prefixes[:2], prefixes[2:]}, splitAroundFiles(prefixes, []pebble.SSTableInfo{file}))
+}
+
+func TestAFileThatCannotBeRemovedAtFirstIsRemovedLater(t *testing.T) {
+	tbl, disk := openHooked(t)
+	commitNow(t, tbl, put("a", ""))
+	commitNow(t, tbl, table.Write{Op: table.Delete, Item: put("a", "").Item, IfRev: "1"})
+	disk.set(func(op errorfs.Op) error {
+		if !onLog(op, errorfs.OpRemove) {
+			return nil
+		}
+		disk.clear()
+		return os.ErrPermission
+	})
+	require.NoError(t, tbl.Compact(t.Context()))
+	require.Nil(t, disk.hook.Load(), "a removal failed")
 }

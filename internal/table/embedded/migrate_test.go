@@ -10,6 +10,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	bolt "go.etcd.io/bbolt"
 
@@ -101,7 +102,15 @@ func TestAMigrationWaitsForTheOldServerToStop(t *testing.T) {
 	require.ErrorContains(t, err, "in use")
 	require.NoError(t, running.Close())
 
-	require.NoError(t, open(t, dir).Close())
+	disk := newHooked(vfs.Default)
+	disk.set(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpRename && filepath.Base(op.Path) == scratchFile && canReplaceOpenFile {
+			_, err := bolt.Open(filepath.Join(dir, markerFile), 0o600, &bolt.Options{Timeout: 1})
+			assert.ErrorContains(t, err, "timeout", "the first release must not write to a file that has been copied")
+		}
+		return nil
+	})
+	require.NoError(t, openWith(t, dir, Options{NoSync: true, fs: disk}).Close())
 	_, err = bolt.Open(filepath.Join(dir, markerFile), 0o600, nil)
 	require.Error(t, err, "the first release must not start an empty table here")
 }
@@ -134,7 +143,7 @@ func TestAnOldFileBesideATableReplacesNothing(t *testing.T) {
 	require.NoError(t, open(t, dir).Close())
 	require.NoError(t, os.Rename(filepath.Join(old, markerFile), filepath.Join(dir, markerFile)))
 	_, err := Open(dir, Options{})
-	requireOutage(t, err, "from another folder")
+	requireOutage(t, err, "move the folder away")
 }
 
 func TestTheOldStreamIsForgottenOnlyOnceItIsTaken(t *testing.T) {

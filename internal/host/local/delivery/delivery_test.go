@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -446,6 +447,43 @@ func TestAJobWhoseCommitLandedUnansweredIsFound(t *testing.T) {
 		r.say(ref, "hello")
 		pass(2 * time.Second)
 		require.Equal(r.t, []string{"hello"}, r.hook.texts(api.BusMessageCreated))
+	})
+}
+
+// stalled is the embedded engine on a full disk: it holds one commit, and refuses all others meanwhile.
+type stalled struct {
+	table.Table
+	held atomic.Pointer[[]table.Write]
+}
+
+func (s *stalled) Commit(ctx context.Context, token string, writes []table.Write) error {
+	if s.held.Load() != nil {
+		return &table.Outage{Notice: "the disk is full", Cause: errors.ErrUnsupported}
+	}
+	if token == "stall" {
+		s.held.Store(&writes)
+		return table.ErrUnknown
+	}
+	return s.Table.Commit(ctx, token, writes)
+}
+
+func TestAJobWhoseCommitLandsAnHourLateStillRuns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, engine := t.Context(), &stalled{Table: tabletest.NewMemory()}
+		d, err := Open(ctx, engine, slog.New(slog.DiscardHandler))
+		require.NoError(t, err)
+		var relayed atomic.Int64
+		d.Start(Workers{Relay: func(_ context.Context, changes []table.Change) []error {
+			relayed.Add(int64(len(changes)))
+			return make([]error, len(changes))
+		}})
+		defer d.Stop(ctx)
+		head := table.Write{Item: table.Item{Key: table.Key{PK: "r#acme#r", SK: "H"}, Rev: "1"}}
+		require.ErrorIs(t, d.Watch(engine).Commit(ctx, "stall", []table.Write{head}), table.ErrUnknown)
+		pass(time.Hour)
+		require.NoError(t, engine.Commit(ctx, "", *engine.held.Swap(nil)))
+		pass(time.Minute)
+		require.EqualValues(t, 1, relayed.Load())
 	})
 }
 
