@@ -98,7 +98,7 @@ func (s *Store) toAPIError(ctx context.Context, err error) error {
 		return api.Errorf(api.Busy, "too many requests at once, and nothing was written: retry shortly")
 	case isOutage:
 		s.log.ErrorContext(ctx, "the store needs an operator", "error", err)
-		return api.Errorf(api.Unavailable, "nothing was written, because %s", outage.Notice)
+		return api.Errorf(api.Unavailable, "%s (this request changed nothing)", outage.Notice)
 	case errors.Is(err, table.ErrLimit):
 		return api.Errorf(api.TooLarge, "this is more than one commit can hold, and nothing was written: send fewer or smaller events at once")
 	}

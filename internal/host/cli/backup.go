@@ -3,9 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 
+	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/client"
 	"github.com/threadroom/threadroom/internal/host/local"
 	"github.com/threadroom/threadroom/internal/table/embedded"
@@ -33,6 +37,9 @@ func (cmd *backupCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	if info, err := os.Stat(cmd.File); cmd.File == "" || cmd.File == "-" || err == nil && !info.Mode().IsRegular() {
 		return invalid("%q is not a file: name the one to write, such as threadroom.zip", cmd.File)
 	}
+	if embedded.Exists(filepath.Dir(cmd.File)) {
+		return invalid("%s is inside a data folder: keep backups elsewhere", cmd.File)
+	}
 	report := backupReport{File: cmd.File}
 	err := replaceFile(cmd.File, func(file *os.File) (err error) {
 		if err = c.Backup(ctx, file); err == nil {
@@ -40,7 +47,12 @@ func (cmd *backupCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 		}
 		return err
 	})
-	if err != nil {
+	switch {
+	case errors.Is(err, api.NotFound):
+		return withHint(err, "Only a local server of this release makes backups. For the first release, stop it and copy its folder.")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return withHint(err, "No file was replaced. If the server met a damaged file, its /healthz names it.")
+	case err != nil:
 		return err
 	}
 	return a.show(report, fmt.Sprintf("Backed up %s to %s.", count(int64(report.Items), "item", "items"), oneLine(cmd.File)))

@@ -29,6 +29,7 @@ func TestABackupRestoresToAServerThatAnswersTheSame(t *testing.T) {
 	s.ok("reply " + root + " --room r --channel web --from bob hi")
 	require.Contains(t, s.ok("backup", file), "Backed up")
 
+	require.Equal(t, exitBadInput, s.run("backup", filepath.Join(inUse, "threadroom.db")).code)
 	require.Equal(t, exitBadInput, s.run("restore", file, "--data", inUse).code)
 	require.Equal(t, exitBadInput, s.run("restore", dir, "--data", restored).code)
 	require.Equal(t, exitBadInput, s.run("restore --url 127.0.0.1:9", file, "--data", restored).code)

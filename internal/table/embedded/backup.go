@@ -20,9 +20,8 @@ const backupItems = "items-1"
 // Backup writes the table as it is at one moment. The table can be used meanwhile.
 // After an error, what has been written is no valid archive.
 func (t *Table) Backup(ctx context.Context, w io.Writer) error {
-	// The backup keeps Pebble's files from being removed, and Compact promises that they are.
-	t.longJob.Lock()
-	defer t.longJob.Unlock()
+	t.backups.RLock()
+	defer t.backups.RUnlock()
 	archive := zip.NewWriter(w)
 	entry, err := archive.CreateHeader(&zip.FileHeader{Name: backupItems, Method: zip.Deflate, Modified: time.Now()})
 	if err != nil {

@@ -74,8 +74,9 @@ func (t *Table) Compact(ctx context.Context) error {
 		return err
 	}
 	return t.folder.disk.unlessStuck(func() error {
-		t.longJob.Lock()
-		defer t.longJob.Unlock()
+		t.compacting.Lock()
+		defer t.compacting.Unlock()
+		t.folder.disk.mergeFailed.Store(nil) // there may be space by now
 		notes, prefixes, err := t.erased()
 		if err != nil || len(notes) == 0 {
 			return err
@@ -87,7 +88,7 @@ func (t *Table) Compact(ctx context.Context) error {
 	})
 }
 
-// rewrite merges the files that hold keys with the prefixes, and waits until the old files are gone. It needs t.longJob.
+// rewrite merges the files that hold keys with the prefixes, and waits until the old files are gone. It needs t.compacting.
 func (t *Table) rewrite(ctx context.Context, prefixes []string) error {
 	oldLogs, err := t.folder.files(logSuffix)
 	if err != nil {
@@ -105,6 +106,9 @@ func (t *Table) rewrite(ctx context.Context, prefixes []string) error {
 			return err
 		}
 	}
+	// A backup keeps the old files in use, for however long it takes.
+	t.backups.Lock()
+	t.backups.Unlock() //nolint:staticcheck // this only waits
 	tables, err := t.folder.files(tableSuffix)
 	if err != nil {
 		return err

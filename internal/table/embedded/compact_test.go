@@ -3,10 +3,14 @@ package embedded
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
 
@@ -117,4 +121,29 @@ func TestAFileThatCannotBeRemovedAtFirstIsRemovedLater(t *testing.T) {
 	})
 	require.NoError(t, tbl.Compact(t.Context()))
 	require.Nil(t, disk.hook.Load(), "a removal failed")
+}
+
+func TestACompactionWithoutSpaceGivesBackWhatItTook(t *testing.T) {
+	dir, disk := t.TempDir(), newHooked(vfs.Default)
+	tbl := openWith(t, dir, Options{NoSync: true, fs: disk})
+	commitNow(t, tbl, counted("kept", 300<<10)...)
+	commitNow(t, tbl, put("deleted", ""))
+	require.NoError(t, tbl.db.Compact(t.Context(), []byte{0}, []byte{afterAll}, false))
+	commitNow(t, tbl, table.Write{Op: table.Delete, Item: put("deleted", "").Item, IfRev: "1"})
+	require.NoError(t, tbl.db.Flush())
+	tables := func() int { names, _ := tbl.folder.files(tableSuffix); return len(names) }
+	before := tables()
+	disk.set(func(op errorfs.Op) error { // there is space for small files only
+		if info, err := os.Stat(op.Path); err == nil && op.Kind == errorfs.OpFileWrite && filepath.Ext(op.Path) == tableSuffix && info.Size() > 50<<10 {
+			return fullErrnos[0]
+		}
+		return nil
+	})
+
+	requireOutage(t, tbl.Compact(t.Context()), "too little space")
+	require.Eventually(t, func() bool { return tables() <= before }, time.Minute, time.Millisecond)
+	commitNow(t, tbl, put("new", ""))
+	require.NoError(t, tbl.Backup(t.Context(), io.Discard))
+	disk.clear()
+	require.NoError(t, tbl.Compact(t.Context()))
 }

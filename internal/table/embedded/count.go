@@ -76,14 +76,17 @@ func (f folder) checkCount(db *pebble.DB) (flushes uint64, _ error) {
 		return 0, f.disk.readFailed(err)
 	}
 	text, _ := f.readStart(tableDir, countFileName)
-	acknowledged, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
-	if err != nil || acknowledged <= flushes {
+	acknowledged, _ := strconv.ParseUint(strings.TrimSpace(text), 10, 64) // 0 if the file is unreadable
+	if acknowledged <= flushes {
 		return flushes, nil
 	}
 	suspects, _ := f.files(logSuffix)
+	if len(suspects) == 0 {
+		suspects = []string{"a " + logSuffix + " file"}
+	}
 	return 0, &table.Outage{
-		Notice: fmt.Sprintf("a file in %s is damaged or missing, most likely %s. %s. To go on without the lost writes, copy the folder and then delete %s",
-			tableDir, strings.Join(append(suspects, "the MANIFEST"), " or "), restoreAdvice, f.path(tableDir, countFileName)),
+		Notice: fmt.Sprintf("a file in %s is damaged or missing: %s. %s. To go on without the lost writes, copy the folder and then delete %s",
+			tableDir, strings.Join(append(suspects, "the MANIFEST", countFileName), " or "), restoreAdvice, f.path(tableDir, countFileName)),
 		Cause: fmt.Errorf("%d flushes were acknowledged, and %d are there", acknowledged, flushes),
 	}
 }

@@ -63,7 +63,7 @@ func TestDamageIsNamedAndNeverServed(t *testing.T) {
 				}
 				refusals++
 				require.ErrorContains(t, err, "threadroom restore", what)
-				if spoiled != nil {
+				if spoiled != nil || path.Ext(name) == tableSuffix {
 					require.ErrorContains(t, err, strings.TrimRight(path.Base(name), "-0123456789"), what)
 				}
 			}
@@ -103,4 +103,13 @@ func TestLostWritesCanBeGivenUp(t *testing.T) {
 	require.ElementsMatch(t, slices.Collect(maps.Keys(files)), slices.Collect(maps.Keys(readFolder(t, dir))), "a refusal changes no file")
 	require.NoError(t, os.Remove(countFile))
 	require.Equal(t, []string{"kept"}, sortKeys(t, open(t, dir)))
+}
+
+func TestALogThatIsRemovedFromUnderTheTableIsNoticed(t *testing.T) {
+	tbl, disk := openHooked(t)
+	require.NoError(t, tbl.Health(t.Context()))
+	log := tbl.folder.disk.log.Load().name
+	require.NoError(t, disk.Remove(log))
+	requireOutage(t, tbl.Health(t.Context()), filepath.Base(log))
+	requireOutage(t, tbl.Commit(t.Context(), "", []table.Write{put("a", "")}), "missing")
 }

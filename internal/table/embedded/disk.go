@@ -28,7 +28,7 @@ const (
 // disk is the file system that Pebble gets. Pebble ends the process when it cannot write its log or
 // its manifest, so it is never told of a failure:
 //
-//   - A create, rename or write that fails is retried until it succeeds. Meanwhile commits are refused.
+//   - A create, rename or write that fails is retried until it succeeds. Meanwhile commits are refused. For the exception, see merge.go.
 //   - A sync that fails never returns, because a later one that succeeds would prove nothing.
 //     Commits are refused until a restart.
 type disk struct {
@@ -38,9 +38,10 @@ type disk struct {
 	stopped context.Context // ends, with the cause, when the disk has failed for good
 	cancel  context.CancelCauseFunc
 
-	log        atomic.Pointer[logFile] // the one that Pebble is writing
-	lastOpened atomic.Pointer[string]
-	damage     atomic.Pointer[table.Outage]
+	log         atomic.Pointer[logFile] // the one that Pebble is writing
+	lastOpened  atomic.Pointer[string]
+	mergeFailed atomic.Pointer[mergeFailure]
+	damage      atomic.Pointer[table.Outage]
 
 	mu       sync.Mutex
 	retrying []*table.Outage // one for each call that is being retried
@@ -134,8 +135,12 @@ func (d *disk) readFailed(err error) error {
 
 // damaged refuses all commits from now on, because restoring a backup would lose them.
 func (d *disk) damaged(path string, cause error) *table.Outage {
+	what := "the data file " + filepath.Base(path)
+	if filepath.Base(path) == tableDir {
+		what = "a file in the folder " + tableDir
+	}
 	outage := &table.Outage{
-		Notice: fmt.Sprintf("the data file %s is damaged. %s", filepath.Base(path), restoreAdvice),
+		Notice: fmt.Sprintf("%s is damaged or missing. %s", what, restoreAdvice),
 		Cause:  fmt.Errorf("%s: %w", path, cause),
 	}
 	d.damage.CompareAndSwap(nil, outage)
@@ -150,6 +155,9 @@ func (d *disk) Open(name string, opts ...vfs.OpenOption) (vfs.File, error) {
 
 // Create implements vfs.FS.
 func (d *disk) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if category == mergeCategory {
+		return d.createMerged(name)
+	}
 	f := &file{disk: d}
 	d.retry(func() (err error) {
 		f.File, err = d.FS.Create(name, category)
@@ -158,7 +166,7 @@ func (d *disk) Create(name string, category vfs.DiskWriteCategory) (vfs.File, er
 	if !strings.HasSuffix(name, logSuffix) {
 		return f, nil
 	}
-	log := &logFile{file: f}
+	log := &logFile{file: f, name: name}
 	d.log.Store(log)
 	return log, nil
 }

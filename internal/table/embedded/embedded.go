@@ -16,6 +16,7 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -44,8 +45,9 @@ type Table struct {
 	lock   io.Closer
 	close  func() error
 
-	// longJob is held by a backup or a compaction, and to replace or close db. Take it before inUse.
-	longJob sync.Mutex
+	// These are taken in this order, and before mu.
+	compacting sync.Mutex   // is also held to close db
+	backups    sync.RWMutex // is held for reading by each backup
 	// inUse is held for reading by whoever uses db, and for writing to replace or close it.
 	inUse    sync.RWMutex
 	db       *pebble.DB // nil once it is closed
@@ -115,10 +117,10 @@ func (t *Table) makeWritable() (err error) {
 			return writeFailed(err)
 		}
 	}
-	if !t.longJob.TryLock() {
+	if !t.backups.TryLock() {
 		return &table.Outage{Notice: "the store takes no writes until its backup has ended", Cause: pebble.ErrReadOnly}
 	}
-	defer t.longJob.Unlock()
+	defer t.backups.Unlock()
 	t.inUse.Lock()
 	defer t.inUse.Unlock()
 	err = t.db.Close()
@@ -135,8 +137,11 @@ func (t *Table) makeWritable() (err error) {
 
 // Health returns a [table.Outage] if the table cannot be written, or has met a damaged file.
 func (t *Table) Health(ctx context.Context) error {
-	if !t.folder.has(tableDir) { // files that are open could still be written
-		return t.folder.disk.damaged(t.folder.path(tableDir), fs.ErrNotExist)
+	// A log that someone has removed can still be written, to no purpose. Pebble removes one only after it has begun the next.
+	if log := t.folder.disk.log.Load(); log != nil && filepath.Dir(log.name) == t.folder.path(tableDir) {
+		if _, err := t.folder.fs.Stat(log.name); errors.Is(err, fs.ErrNotExist) && log == t.folder.disk.log.Load() {
+			return t.folder.disk.damaged(log.name, err)
+		}
 	}
 	return t.change(ctx, func(*group) error { return nil })
 }
@@ -162,8 +167,8 @@ func (t *Table) shutdown() error {
 }
 
 func (t *Table) closeDB() (err error) {
-	t.longJob.Lock()
-	defer t.longJob.Unlock()
+	t.compacting.Lock()
+	defer t.compacting.Unlock()
 	t.inUse.Lock()
 	defer t.inUse.Unlock()
 	if t.db != nil {

@@ -45,6 +45,7 @@ func (f *file) sync(sync func() error) error {
 // while a commit can still be refused. It also makes a sync faster, because the file's size stays the same.
 type logFile struct {
 	*file
+	name string
 
 	mu       sync.Mutex
 	written  int64

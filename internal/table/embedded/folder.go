@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -57,7 +58,7 @@ func (f folder) path(names ...string) string {
 // has also reports true if it cannot tell, so that nothing is overwritten.
 func (f folder) has(name string) bool {
 	_, err := f.fs.Stat(f.path(name))
-	return !errors.Is(err, fs.ErrNotExist)
+	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
 }
 
 // files lists Pebble's files whose names have a suffix.
@@ -166,6 +167,9 @@ func (f folder) checkSpaceToOpen() error {
 	}
 	err = cmp.Or(err, f.writeScratch(zeros[:], int(size)/len(zeros)))
 	_ = f.fs.Remove(f.path(scratchFile)) // the next attempt overwrites it
+	if diskFull(err) {
+		return &table.Outage{Notice: fmt.Sprintf("the server's disk is full: free at least %d MB, then retry", size/1e6+1), Cause: err}
+	}
 	return err
 }
 

@@ -25,12 +25,14 @@ func (f folder) pebbleOptions() *pebble.Options {
 		ErrorIfNotExists:   true,
 		CacheSize:          32 << 20,
 		MemTableSize:       8 << 20,
-		MaxOpenFiles:       256,
-		Merger:             summingMerger,
-		Cleaner:            removingCleaner{},
-		Logger:             pebbleLog{f},
+		// Pebble would block commits when merges fall behind, as they do without space. Let reads get slower instead.
+		L0StopWritesThreshold: 1000,
+		MaxOpenFiles:          256,
+		Merger:                summingMerger,
+		Cleaner:               removingCleaner{},
+		Logger:                pebbleLog{f},
 		EventListener: &pebble.EventListener{
-			BackgroundError: func(err error) { f.log.Error("the store could not merge its files", "error", err) },
+			BackgroundError: func(err error) { pebbleLog{f}.Errorf("%v", err) },
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { _ = f.disk.damaged(info.Path, info.Details) },
 		},
 	}
@@ -53,7 +55,9 @@ type pebbleLog struct{ folder }
 func (pebbleLog) Infof(string, ...any) {}
 
 func (l pebbleLog) Errorf(format string, args ...any) {
-	l.log.Error("the store reports an error", "error", fmt.Sprintf(format, args...))
+	if l.disk.damage.Load() == nil { // damage is reported to callers, and would be repeated here without end
+		l.log.Error("the store's background work failed", "error", fmt.Sprintf(format, args...))
+	}
 }
 
 // Fatalf must not return. [disk] hides the failed writes for which Pebble calls it, which leaves only broken invariants.
@@ -78,6 +82,9 @@ func (f folder) openChecked() (db *pebble.DB, err error) {
 	case notTheFilesFault(err):
 		return nil, err
 	}
+	if number := missingTable.FindStringSubmatch(err.Error()); number != nil {
+		return nil, f.disk.damaged(f.path(tableDir, number[1]+tableSuffix), errors.New("it is not as the MANIFEST lists it, so that could also be the damaged file"))
+	}
 	return nil, f.disk.damaged(f.suspect(err), err)
 }
 
@@ -86,6 +93,8 @@ func notTheFilesFault(err error) bool {
 	errno, ok := errors.AsType[syscall.Errno](err)
 	return ok && errno != syscall.EIO && !errors.Is(errno, fs.ErrNotExist)
 }
+
+var missingTable = regexp.MustCompile(`L\d: (\d{6,})`)
 
 var pebbleFile = regexp.MustCompile(`(\d{6,}\.(sst|log)|(MANIFEST|OPTIONS)-\d{6,})`)
 
@@ -105,7 +114,7 @@ func recovering(read func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
+			err = fmt.Errorf("it cannot be parsed: %v", cause)
 		}
 	}()
 	return read()
