@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,13 +23,27 @@ import (
 
 var newFixture = flag.String("new-fixture", "", "write a store of the current format to this new folder under testdata")
 
-// A fixture is a data file as a release wrote it, with all that the API showed
+// A fixture is a data folder as a release wrote it, with all that the API showed
 // of it. It is never written again: every later release must open it whole.
 const (
-	dataFile    = "threadroom.db"
-	packedFile  = dataFile + ".gz"
-	contentFile = "contents.json"
+	packedSuffix = ".gz" // of each of the data folder's files
+	contentFile  = "contents.json"
 )
+
+// eachFile calls visit with the relative path and the content of each file under dir.
+func eachFile(t *testing.T, dir string, visit func(path string, data []byte)) {
+	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			visit(path, ok(os.ReadFile(filepath.Join(dir, path))))
+		}
+		return err
+	}))
+}
+
+func writeFile(t *testing.T, path string, data []byte) {
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	require.NoError(t, os.WriteFile(path, data, 0o644))
+}
 
 var fixtureTime = time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
 
@@ -108,8 +123,11 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 	require.NotEmpty(t, folders)
 	for _, folder := range folders {
 		dir, now := t.TempDir(), fixtureTime
-		packed := ok(gzip.NewReader(bytes.NewReader(ok(os.ReadFile(filepath.Join(folder, packedFile))))))
-		require.NoError(t, os.WriteFile(filepath.Join(dir, dataFile), ok(io.ReadAll(packed)), 0o600))
+		eachFile(t, folder, func(path string, data []byte) {
+			if name, packed := strings.CutSuffix(path, packedSuffix); packed {
+				writeFile(t, filepath.Join(dir, name), ok(io.ReadAll(ok(gzip.NewReader(bytes.NewReader(data))))))
+			}
+		})
 		r, file := openFolder(t, dir, &now)
 
 		requireContains(t, "", decodeJSON(ok(os.ReadFile(filepath.Join(folder, contentFile)))), decodeJSON(r.contents()))
@@ -172,12 +190,14 @@ func TestWriteANewFixture(t *testing.T) {
 
 	shown := r.contents()
 	require.NoError(t, file.Close())
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	ok(packer.Write(ok(os.ReadFile(filepath.Join(dir, dataFile)))))
-	require.NoError(t, packer.Close())
 	folder := filepath.Join("testdata", *newFixture)
 	require.NoError(t, os.Mkdir(folder, 0o755))
-	require.NoError(t, os.WriteFile(filepath.Join(folder, packedFile), packed.Bytes(), 0o644))
-	require.NoError(t, os.WriteFile(filepath.Join(folder, contentFile), shown, 0o644))
+	eachFile(t, dir, func(path string, data []byte) {
+		var packed bytes.Buffer
+		packer := gzip.NewWriter(&packed)
+		ok(packer.Write(data))
+		require.NoError(t, packer.Close())
+		writeFile(t, filepath.Join(folder, path+packedSuffix), packed.Bytes())
+	})
+	writeFile(t, filepath.Join(folder, contentFile), shown)
 }
