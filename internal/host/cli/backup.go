@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/threadroom/threadroom/api"
 	"github.com/threadroom/threadroom/client"
@@ -37,7 +36,7 @@ func (cmd *backupCmd) Run(ctx context.Context, a *app, c *client.Client) error {
 	if info, err := os.Stat(cmd.File); cmd.File == "" || cmd.File == "-" || err == nil && !info.Mode().IsRegular() {
 		return invalid("%q is not a file: name the one to write, such as threadroom.zip", cmd.File)
 	}
-	if embedded.Exists(filepath.Dir(cmd.File)) {
+	if embedded.Holds(cmd.File) {
 		return invalid("%s is inside a data folder: keep backups elsewhere", cmd.File)
 	}
 	report := backupReport{File: cmd.File}

@@ -78,6 +78,7 @@ func (c *connection) serve(ws *websocket.Conn, w *wire, answer func(frame []byte
 			break
 		}
 	}
+	_ = w.Close() // unlike drop, this writes a close frame that is part of a burst
 	c.drop()
 	writer.Wait()
 	_ = ws.CloseNow()

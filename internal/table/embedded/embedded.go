@@ -109,7 +109,10 @@ func (t *Table) openDB() (err error) {
 
 // makeWritable replaces the read-only db, if the disk has space for that.
 func (t *Table) makeWritable() (err error) {
-	if err := cmp.Or(t.folder.disk.outage(), t.folder.checkSpaceToOpen()); err != nil {
+	if err := t.folder.disk.outage(); err != nil {
+		return err
+	}
+	if err := t.folder.checkSpaceToOpen(); err != nil {
 		return err
 	}
 	if t.countFile == nil {

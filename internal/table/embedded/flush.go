@@ -18,7 +18,7 @@ func (t *Table) flushLoop() {
 		if t.readOnly {
 			err = t.makeWritable()
 		}
-		if err == nil && t.skipped.Load() >= maxSkipped {
+		if t.skipped.Load() >= maxSkipped {
 			t.dropOldVersions()
 		}
 		g := t.beginFlush()

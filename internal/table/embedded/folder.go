@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -48,6 +49,15 @@ func newFolder(dir string, opts Options) folder {
 
 // Exists reports whether dir holds a table, or a part of one.
 func Exists(dir string) bool { return newFolder(dir, Options{}).holdsTable() }
+
+// Holds reports whether a path is in a data folder, or among its table's files.
+func Holds(path string) bool {
+	dir := filepath.Dir(path)
+	if filepath.Base(dir) == tableDir {
+		dir = filepath.Dir(dir)
+	}
+	return newFolder(dir, Options{}).has(markerFile)
+}
 
 func (f folder) holdsTable() bool { return f.has(markerFile) || f.has(tableDir) }
 
@@ -102,7 +112,7 @@ func (f folder) inUse(cause error) error {
 // prepare brings the folder to the current layout. It never takes a folder with missing parts for a new one.
 func (f folder) prepare() error {
 	if !f.holdsTable() && f.has(restoringFile) {
-		return errors.New("a restore into it did not finish: run `threadroom restore` again")
+		return fmt.Errorf("a restore into it did not finish: run `threadroom restore` again, or delete %s to start empty", f.path(restoringFile))
 	}
 	if !f.holdsTable() {
 		return f.build(func(*loader) error { return nil })

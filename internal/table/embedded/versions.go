@@ -18,7 +18,7 @@ func (t *Table) noteSkipped(versions int64) {
 // It does so once a second at most, because each file has to be merged later.
 func (t *Table) dropOldVersions() {
 	t.skipped.Store(0)
-	if time.Since(t.droppedAt) > time.Second && t.flushes != t.droppedAfter && t.folder.disk.reserve(0) == nil {
+	if !t.readOnly && time.Since(t.droppedAt) > time.Second && t.flushes != t.droppedAfter && t.folder.disk.reserve(0) == nil {
 		t.droppedAt, t.droppedAfter = time.Now(), t.flushes
 		_, _ = t.db.AsyncFlush() // a failure only leaves reads slower
 	}

@@ -29,18 +29,24 @@ func (o *roomOrder) commit(ctx context.Context, room domain.Ref, commit func() e
 			unlock()
 		}
 	}
+	defer func() {
+		if own != nil {
+			o.leave(room, own)
+		}
+	}()
 	err := commit()
 	if previous != nil {
 		<-previous
 	}
 	schedule(err)
-	if own != nil {
-		close(own)
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		if o.last[room] == own {
-			delete(o.last, room)
-		}
-	}
 	return err
+}
+
+func (o *roomOrder) leave(room domain.Ref, own chan struct{}) {
+	close(own)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.last[room] == own {
+		delete(o.last, room)
+	}
 }
