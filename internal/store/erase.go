@@ -10,12 +10,17 @@ import (
 // Erase removes as many items of a deleted room as fit one commit, and reports whether the room is now gone.
 // An item is removed together with its route, idempotency record or connection outside the
 // room's partition. The head is removed last. So an erasure can resume after a crash at any step.
-func (tx *Tx) Erase(h *domain.Head) (done bool) {
+//
+// Pass a zero Key as after, or the last that the previous step returned. That spares the embedded engine from skipping all that was removed before.
+func (tx *Tx) Erase(h *domain.Head, after Key) (last Key, done bool) {
 	// A commit holds 100 writes. Each item can need two, and the head and the local server's jobs need the rest.
 	const most = 48
-	page := tx.load(table.Query{PK: roomPK(h.Ref), Limit: most})[0]
+	page := tx.load(table.Query{PK: roomPK(h.Ref), From: after.SK, Limit: most})[0]
+	if page.More {
+		last = page.Items[len(page.Items)-1].Key
+	}
 	var outside []Key
-	done = !page.More
+	done = !page.More && after == Key{} // only a step that has seen the whole partition can end the erasure
 	for i := range page.Items {
 		item := &page.Items[i]
 		if item.SK == skHead {
@@ -52,5 +57,5 @@ func (tx *Tx) Erase(h *domain.Head) (done bool) {
 		h.Erasing = true
 		tx.PutHead(h)
 	}
-	return done
+	return last, done
 }

@@ -96,8 +96,10 @@ func (r *run) relayDeferred(ctx context.Context, due store.DueEntry) {
 func (r *run) erase(ctx context.Context, ref domain.Ref) {
 	type step struct {
 		more   bool
+		last   store.Key
 		outbox []store.OutboxEntry
 	}
+	var after store.Key
 	for more := true; more && r.hasTime(r.beganReal); {
 		done, err := r.Store.Update(ctx, func(tx *store.Tx) (step, error) {
 			tx.Lock(ref)
@@ -105,8 +107,8 @@ func (r *run) erase(ctx context.Context, ref domain.Ref) {
 			if head == nil || head.Exists() || head.DeletedAt > r.graceLimit() {
 				return step{}, nil // another sweep has finished the erasure, and a new room may have the id
 			}
-			if !tx.Erase(head) {
-				return step{more: true}, nil
+			if last, gone := tx.Erase(head, after); !gone {
+				return step{more: true, last: last}, nil
 			}
 			detail := view.RoomDeleted(head, tx.Now)
 			bus.Stage(tx, api.BusRoomDeleted, detail.Detail, detail)
@@ -117,6 +119,6 @@ func (r *run) erase(ctx context.Context, ref domain.Ref) {
 		}
 		r.locked(func() { r.report.Erased += len(done.outbox) })
 		r.publishLater(done.outbox)
-		more = done.more
+		more, after = done.more, done.last
 	}
 }
