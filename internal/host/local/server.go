@@ -140,11 +140,20 @@ func (s *Server) startOperations() {
 	s.sweeper = sweep.Sweeper{Store: st, Bus: events, Relay: changes, Log: s.log}
 	s.delivery.Start(delivery.Workers{
 		Relay: func(ctx context.Context, batch []table.Change) []error {
+			defer pauseIfBusy(len(batch))
 			return changes.ToBusAndSockets(ctx, events, broadcaster, batch)
 		},
 		RelayTo: changes.ToBus,
 		Respond: agent.Responder{Store: st, Rooms: s.rooms, Sockets: broadcaster, Models: models, Log: s.log}.Respond,
 	})
+}
+
+// pauseIfBusy lets changes gather after the relay has had several at once. It then reads each room
+// once for more of them, and a socket gets more frames in one write. A lone change and a backlog do not wait.
+func pauseIfBusy(changes int) {
+	if 2 < changes && changes < 50 {
+		time.Sleep(3 * time.Millisecond)
+	}
 }
 
 // serve starts the HTTP server and the background loops.
