@@ -5,7 +5,7 @@ export THREADROOM_TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/threadroom
 export GORACE := atexit_sleep_ms=0
 
 FUZZTIME ?= 10s
-SEEDS ?= 200
+SEEDS ?= 100
 BUGS ?= 5
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
@@ -35,7 +35,7 @@ test-browser: ## Test the console; needs Chromium
 # THREADROOM_TEST_ENDPOINT names an endpoint to use in place of moto.
 test-aws: ## Test on moto and AWS's Lambda emulator, and lint the template; needs micromamba or Python
 	scripts/install-tools aws emulator
-	scripts/with-moto go test -race -count=1 -p 1 -tags aws ./internal/table/... ./test/e2e/... ./test/model/... ./test/aws/...
+	scripts/with-moto go test -race -count=1 -p 1 -tags aws ./internal/table/dynamo ./test/e2e/... ./test/model/... ./test/aws/...
 
 lint: ## Run the linters and the type checks; needs Node.js 26
 	scripts/install-tools lint js

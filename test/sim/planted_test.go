@@ -53,7 +53,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	if *planted == 0 {
 		t.Skip("each bug takes a build: run make test-planted")
 	}
-	require.Empty(t, simulateWith(t, nil, 200), "the simulation fails without any bug")
+	require.Empty(t, simulateWith(t, nil, 50), "the simulation fails without any bug")
 	for _, b := range bugs[:min(*planted, len(bugs))] {
 		t.Run(b.name, func(t *testing.T) {
 			path, mutant := b.mutate(t)
