@@ -27,7 +27,7 @@ var bugs = []bug{
 	{"two responders both call the model", "agent/respond.go", "if tx.Now < state.LeasedUntil {", "if false {"},
 	{"a lost request is never repeated", "sweep/outcomes.go", "step.requests, waiting = append(step.requests, request), true", "_ = request"},
 
-	{"a failed read passes for a missing item", "store/tx.go", "group.Wait()); err != nil {", "group.Wait()); err != nil && len(queries) > 0 {"},
+	{"a failed read passes for a missing item", "store/tx.go", "inParallel(calls); err != nil {", "inParallel(calls); err != nil && len(queries) > 0 {"},
 	{"an unknown outcome is answered busy", "store/store.go", `api.Errorf(api.Unavailable, "the store did not answer`, `api.Errorf(api.Busy, "the store did not answer`},
 	{"a key is not remembered for replies", "rooms/send.go", `if e.KeyDigest != "" {`, `if e.KeyDigest != "" && rootID.IsZero() {`},
 	{"keys are shared between tenants", "store/keys.go", "alone(pkIdempotency, org, digest)", `alone(pkIdempotency, "acme", digest)`},
