@@ -119,21 +119,28 @@ func (tx *Tx) placeBody(ref domain.Ref, e *domain.Event, isNew bool) *table.Item
 	}
 	e.ExternalBodySize = 0
 	item := tx.eventItem(ref, e)
-	if e.Body != nil && !e.ID.IsReply() && e.ID.Slot().OnTimeline() && item.Size() > maxInlineRootBytes {
-		stored := *e
-		if stored.Thread = (domain.Thread{}); isNew || tx.eventItem(ref, &stored).Size() > maxInlineRootBytes {
-			external := tx.encode(key, externalBody{e.Body, e.EditedAt})
-			tx.put(external).unconditional = true
-			e.ExternalBodySize = len(external.Data)
-			stored = *e
-			stored.Body = nil
-			return tx.eventItem(ref, &stored)
-		}
+	if tx.needsExternalBody(ref, e, item) {
+		external := tx.encode(key, externalBody{e.Body, e.EditedAt})
+		tx.put(external).unconditional = true
+		e.ExternalBodySize = len(external.Data)
+		withoutBody := *e
+		withoutBody.Body = nil
+		return tx.eventItem(ref, &withoutBody)
 	}
 	if wasExternal {
 		tx.remove(key).unconditional = true
 	}
 	return item
+}
+
+// needsExternalBody reports whether a top-level event's item is too large, not counting its thread's summary.
+func (tx *Tx) needsExternalBody(ref domain.Ref, e *domain.Event, item *table.Item) bool {
+	if e.Body == nil || e.ID.IsReply() || !e.ID.Slot().OnTimeline() || item.Size() <= maxInlineRootBytes {
+		return false
+	}
+	withoutThread := *e
+	withoutThread.Thread = domain.Thread{}
+	return e.Thread.Count == 0 || tx.eventItem(ref, &withoutThread).Size() > maxInlineRootBytes
 }
 
 func (tx *Tx) eventItem(ref domain.Ref, e *domain.Event) *table.Item {

@@ -70,16 +70,15 @@ func Restore(ctx context.Context, path, dir string, opts Options) (items int, er
 	if err := f.rename(scratchFile, restoringFile); err != nil {
 		return 0, err
 	}
-	count := make(chan int, 1)
-	err = f.build(func(l *loader) error {
-		items, err := readBackup(ctx, path, l.add)
-		count <- items
+	var count int
+	err = f.build(func(l *loader) (err error) {
+		count, err = readBackup(ctx, path, l.add)
 		return err
 	})
 	if err != nil {
 		return 0, err
 	}
-	return <-count, f.fs.Remove(f.path(restoringFile))
+	return count, f.fs.Remove(f.path(restoringFile))
 }
 
 func readBackup(ctx context.Context, path string, visit func(key, value []byte) error) (items int, err error) {

@@ -80,9 +80,7 @@ func decodeTuple(b []byte, texts ...*string) error {
 		if !found {
 			return errEncoding
 		}
-		if *text, rest = escaped, after; strings.IndexByte(escaped, 0) >= 0 {
-			*text = strings.ReplaceAll(escaped, escapedZero, "\x00")
-		}
+		*text, rest = strings.ReplaceAll(escaped, escapedZero, "\x00"), after
 	}
 	return nil
 }
